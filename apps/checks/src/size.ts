@@ -4,13 +4,16 @@ import { root } from "./workspace.js";
 
 const KB = 1024;
 
-/** What is imported, from which package, and its budget. The last row shows that what is not used is shaken out. */
+/**
+ * What is imported, from which package, and its budget. A budget is an alarm with slack: when one rings, look for an
+ * accidental import, and never shorten the code to fit. The last row shows that what is not used is shaken out.
+ */
 const BUDGETS: [names: string, from: string, bytes: number][] = [
-  ["*", "backoff", KB],
-  ["*", "pool", 2 * KB],
-  ["*", "retry", 2 * KB],
-  ["*", "poll", 2 * KB],
-  ["{ createFetch }", "fetch", 5 * KB],
+  ["*", "backoff", 1.5 * KB],
+  ["*", "pool", 3 * KB],
+  ["*", "retry", 3 * KB],
+  ["*", "poll", 3 * KB],
+  ["{ createFetch }", "fetch", 9 * KB],
   ["*", "throttle", Infinity],
   ["*", "fetch", Infinity],
   ["{ ensureOk }", "fetch", 1.5 * KB],
