@@ -1,0 +1,51 @@
+export type HeaderReader = Pick<Headers, "get">;
+
+/** A server's answer, whether it came from a transport or out of an SDK's error. */
+export interface Answer {
+  status: number;
+  headers: HeaderReader;
+  /** The whole body as text. It is given only where `needsBody` asks for it and it is within `INSPECTED_BYTES`. */
+  body?: string | undefined;
+}
+
+/** What the meaning of an answer can depend on in its request. */
+export interface Question {
+  url: string;
+  /** The kind of GraphQL operation that the request carries, if it has a `query`. */
+  graphql?: "query" | "mutation" | undefined;
+  /** It has an `Idempotency-Key`. */
+  keyed?: boolean | undefined;
+}
+
+/** A quota that the server announced with its answer. */
+export interface Quota {
+  /** Calls left, as of that answer. */
+  remaining: number;
+  /** Time until it is refilled, from that answer. */
+  resetMs: number;
+  /** The whole allowance, if stated. */
+  limit?: number | undefined;
+  /** The length of a window, if stated. */
+  windowMs?: number | undefined;
+}
+
+/** What one answer says, about its request and about the server. */
+export interface Meaning {
+  /** Whether a write was applied. `no` needs proof. A read succeeded if this is `yes`. */
+  applied: "yes" | "no" | "unknown";
+  /** Another attempt is likely to go better. Whether one is safe follows from `applied` and the request. */
+  transient: boolean;
+  /** What the throttle should hear. `overload` and `refusal` are both pushback. */
+  load: "success" | "failure" | "overload" | "refusal";
+  /** The least wait before another attempt, if the server asked for one. It is above zero. */
+  retryAfterMs?: number | undefined;
+  quota?: Quota | undefined;
+  /** The quota and the wait cover only this bucket of routes, and not the whole origin. */
+  bucket?: string | undefined;
+  /** No request will succeed until a person acts, as when an account has no credit. A batch stops. */
+  fatal?: boolean | undefined;
+  /** The proof is a proxy's stock page, which a rewrite or the proxy's own retries can imitate. */
+  imitable?: boolean | undefined;
+  /** Why, in the server's own words where it gave any. Set when a dialect decided. */
+  reason?: string | undefined;
+}
