@@ -112,7 +112,7 @@ export class Gate extends Link {
   }
 
   private opensAt(now: number, { ticket, costs }: Waiter): number {
-    let at = this.governor.opensAt(now, ticket.fragile);
+    let at = this.governor.opensAt(now, ticket.unrepeatable);
     if (at > now) {
       this.reason = this.governor.reason;
       return at;

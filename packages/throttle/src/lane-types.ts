@@ -32,7 +32,7 @@ export interface Ticket {
   /** What the `key` and `cost` options are called with. */
   readonly args: readonly unknown[];
   /** An overload or a missing answer loses this item for good, as it does a write that cannot be repeated. */
-  readonly fragile: boolean;
+  readonly unrepeatable: boolean;
   /** It is turned away, not held, by an announced pause longer than this. */
   readonly maxWaitMs: number;
   /** Attempts made so far. A resend goes before new work, even if the throttle saw no failure. */

@@ -4,7 +4,7 @@ import type { Line, Waiter } from "./line.js";
 
 /** One attempt's place in a lane and at a gate, from the grant to the release. */
 export class Slot implements Permit, Attempt {
-  readonly fragile: boolean;
+  readonly unrepeatable: boolean;
   readonly crowd: number;
   history: History | undefined;
   readonly serial: number;
@@ -23,7 +23,7 @@ export class Slot implements Permit, Attempt {
     const { gate, lane } = line;
     this.ticket = ticket;
     this.costs = costs;
-    this.fragile = ticket.fragile;
+    this.unrepeatable = ticket.unrepeatable;
     this.history = history;
     this.sentAt = now;
     line.inFlight++;

@@ -26,7 +26,7 @@ export function wrap<This, Args extends unknown[], Result>(
   return async function (...args): Promise<Awaited<Result>> {
     const signal = signalOf(args);
     // Resuming here, rather than being called back by the queue, is what keeps the caller's async context.
-    const permit = await lane.acquire({ key: "", args, fragile: false, maxWaitMs: Infinity, signal });
+    const permit = await lane.acquire({ key: "", args, unrepeatable: false, maxWaitMs: Infinity, signal });
     let verdict: Verdict | undefined;
     try {
       signal?.throwIfAborted();

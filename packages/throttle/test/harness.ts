@@ -12,7 +12,7 @@ export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve
 export const ticket = (fields: Partial<Ticket> = {}): Ticket => ({
   key: "",
   args: [],
-  fragile: false,
+  unrepeatable: false,
   maxWaitMs: Infinity,
   ...fields,
 });

@@ -14,7 +14,7 @@ async function microsecondsEach(call: () => Promise<unknown>): Promise<number> {
 /** What the throttle costs: time for each call, and sockets and memory for many origins. */
 export default async function run(): Promise<void> {
   const lane = createThrottle().lane();
-  const ticket = { key: "", args: [], fragile: false, maxWaitMs: Infinity };
+  const ticket = { key: "", args: [], unrepeatable: false, maxWaitMs: Infinity };
   const success = { kind: "success" } as const;
   const wrapped = createThrottle().wrap(async () => {});
   const times = await medians({

@@ -65,7 +65,7 @@ export function createCall<Response>(
     patienceMs: safe ? 60_000 : 300_000,
     key,
     args,
-    fragile: !repeatable,
+    unrepeatable: !repeatable,
     maxWaitMs: policy.maxWaitMs,
     signal,
     token: undefined,

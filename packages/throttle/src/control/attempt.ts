@@ -11,7 +11,7 @@ export interface History {
 
 /** What the controllers know of one attempt. */
 export interface Attempt {
-  readonly fragile: boolean;
+  readonly unrepeatable: boolean;
   /** Calls in flight when it was let through, itself included. */
   readonly crowd: number;
   /** When it left, or else when it was let through. */

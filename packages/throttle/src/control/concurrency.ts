@@ -23,7 +23,7 @@ export class Concurrency {
   private readonly silences = new Noise(0.4, 6);
   private openedAt = -Infinity;
   private gliding = false;
-  private fragile = false;
+  private unrepeatable = false;
   /** The least crowd that was overloaded, the successes to wait before it is tried again, and the last such wait. */
   private wall = Infinity;
   private wary = 0;
@@ -46,17 +46,17 @@ export class Concurrency {
   }
 
   /** When another call may go; Infinity if one has to end first. */
-  opensAt(now: number, load: Load, fragile: boolean): number {
+  opensAt(now: number, load: Load, unrepeatable: boolean): number {
     const { knee } = this;
-    this.fragile = fragile;
+    this.unrepeatable = unrepeatable;
     if (!load.granted) {
       this.openedAt = now + SILENCE_MS;
-      this.limit = this.healthy = Math.min(fragile ? FRAGILE_START : START, this.ceiling);
+      this.limit = this.healthy = Math.min(unrepeatable ? FRAGILE_START : START, this.ceiling);
       knee.restart(this.limit, 0);
     }
     if (load.inFlight < this.limit) return now;
     const silent = !knee.typicalMs && !this.cutAfter && load.granted === load.inFlight;
-    const target = silent ? Math.min(fragile ? START : SILENT_LIMIT, this.ceiling) : knee.level;
+    const target = silent ? Math.min(unrepeatable ? START : SILENT_LIMIT, this.ceiling) : knee.level;
     if (load.inFlight >= target) return Infinity;
     const gapMs = silent ? SILENT_GAP_MS : this.gapMs(load);
     if (!this.gliding && !silent) this.openedAt = now - gapMs;
@@ -65,7 +65,7 @@ export class Concurrency {
     this.openedAt = Math.max(this.openedAt + gapMs, now - 3);
     this.gliding = ++this.limit < target && !silent;
     if (silent) knee.restart(this.limit, 0);
-    return load.inFlight < this.limit ? now : this.opensAt(now, load, fragile);
+    return load.inFlight < this.limit ? now : this.opensAt(now, load, unrepeatable);
   }
 
   succeeded(now: number, { serial, sentAt, crowd }: Attempt, load: Load): void {
@@ -75,9 +75,9 @@ export class Concurrency {
       this.healthyWall = this.wall;
     }
     const ceiling = this.wary > 0 ? this.wall - 1 : this.ceiling;
-    this.wary -= this.fragile ? 1 : Math.max(1, LOW_LIMIT / this.limit);
+    this.wary -= this.unrepeatable ? 1 : Math.max(1, LOW_LIMIT / this.limit);
     // Where slots open slowly, a level is not judged before it is reached.
-    if (this.limit < knee.level && (this.fragile || this.nearWall)) knee.typicalMs ||= now - sentAt + 0.1;
+    if (this.limit < knee.level && (this.unrepeatable || this.nearWall)) knee.typicalMs ||= now - sentAt + 0.1;
     else knee.add(now - sentAt, crowd, serial, load.granted, ceiling);
     if (this.limit > knee.level) this.limit = knee.level;
     if (crowd > this.pastWall && serial > this.cutAfter) {
@@ -87,9 +87,9 @@ export class Concurrency {
   }
 
   /** Takes an overload, or with `silent`, a call that got no answer. */
-  failed({ fragile, crowd, serial }: Attempt, silent: boolean, load: Load): void {
+  failed({ unrepeatable, crowd, serial }: Attempt, silent: boolean, load: Load): void {
     const noise = silent ? this.silences : this.overloads;
-    const costly = fragile && !silent && !noise.proven;
+    const costly = unrepeatable && !silent && !noise.proven;
     if ((noise.explains(serial) && !costly) || serial <= this.pardonedUpTo) return;
     if (serial > this.cutAfter) {
       // Calls sent together arrive in any order, so the later ones may have been ahead of it.
@@ -138,10 +138,10 @@ export class Concurrency {
 
   private gapMs({ granted, queued }: Load): number {
     const { typicalMs, level } = this.knee;
-    if (this.fragile && this.wall < Infinity) return typicalMs;
+    if (this.unrepeatable && this.wall < Infinity) return typicalMs;
     if (this.nearWall) return typicalMs / 2;
     // Whatever opens within one round trip of a wall may be lost, so that is kept to a small share of the rows.
-    if (this.fragile) return typicalMs / Math.min(this.limit, Math.max(1, 0.007 * (granted + queued)));
+    if (this.unrepeatable) return typicalMs / Math.min(this.limit, Math.max(1, 0.007 * (granted + queued)));
     return Math.min(typicalMs / level, 10);
   }
 }

@@ -57,7 +57,7 @@ export class Governor {
   }
 
   /** When the next call may go: `now` or earlier for at once, Infinity if a call has to end first. */
-  opensAt(now: number, fragile: boolean): number {
+  opensAt(now: number, unrepeatable: boolean): number {
     const { load, outage, options } = this;
     if (this.retryAt > now) return this.because("retry-after", this.retryAt);
     if (load.inFlight >= options.concurrency) return this.because(outage.on ? "outage" : "concurrency", Infinity);
@@ -67,7 +67,7 @@ export class Governor {
     if (outage.on) return this.because("outage", outage.opensAt);
     const rateAt = Math.max(this.pace.nextAt, load.queued > load.fresh ? now : this.warmUp.opensAt);
     if (rateAt > now) return this.because("rate", rateAt);
-    return this.because("concurrency", this.concurrency.opensAt(now, load, fragile));
+    return this.because("concurrency", this.concurrency.opensAt(now, load, unrepeatable));
   }
 
   begin(now: number, attempt: Attempt): void {

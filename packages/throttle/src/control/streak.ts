@@ -11,8 +11,8 @@ const TELLING_ITEMS = 8;
 const NEIGHBOURS = 64;
 
 /** Whether the attempt may have cost its item for good. */
-export const isCostly = ({ fragile, left }: Attempt, { kind, retryAfterMs }: Verdict): boolean =>
-  fragile && left && kind !== "refusal" && retryAfterMs === undefined;
+export const isCostly = ({ unrepeatable, left }: Attempt, { kind, retryAfterMs }: Verdict): boolean =>
+  unrepeatable && left && kind !== "refusal" && retryAfterMs === undefined;
 
 /** Failures in the order of sending, with no success among or after them. */
 export class Streak {

@@ -31,7 +31,7 @@ export interface Scenario {
   /** Separate throttles that split the job. */
   clients?: number;
   /** The requests are writes that cannot be repeated. */
-  fragile?: boolean;
+  unrepeatable?: boolean;
 }
 
 /** How many times longer than usual a stalled request takes. */

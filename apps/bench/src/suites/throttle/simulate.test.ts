@@ -77,7 +77,7 @@ test.each([0, 500, 1940])("sixty always-500 items from %d fail, and add under 10
 
 test.each([2, 8, 30])("%d workers cost at most one in a hundred writes that cannot be repeated", async (workers) => {
   const result = await simulate(
-    { ...healthy, requests: 1000, capacity: { workers, queue: workers }, fragile: true },
+    { ...healthy, requests: 1000, capacity: { workers, queue: workers }, unrepeatable: true },
     1,
   );
   expect(result.failed).toBeLessThanOrEqual(10);

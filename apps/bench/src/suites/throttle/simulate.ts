@@ -24,7 +24,7 @@ export type Observer = (sentAt: number, verdict: Verdict, status: ThrottleStatus
 
 /** Runs a scenario's job through the real throttle, in virtual time. */
 export async function simulate(scenario: Scenario, seed: number, observe?: Observer): Promise<Result> {
-  const { requests, clients = 1, networkMs = 0, fragile = false } = scenario;
+  const { requests, clients = 1, networkMs = 0, unrepeatable = false } = scenario;
   const random = seeded(seed);
   const clock = new VirtualClock(random);
   const server = new ModelServer(scenario, clock, random);
@@ -40,7 +40,7 @@ export async function simulate(scenario: Scenario, seed: number, observe?: Obser
       if (next >= requests) return;
       const item = next;
       next += clients;
-      const ticket: Ticket = { key: "", args: [], fragile, maxWaitMs: Infinity };
+      const ticket: Ticket = { key: "", args: [], unrepeatable, maxWaitMs: Infinity };
       let sends = 0;
       let charged = 0;
       const finish = (loss?: "failed" | "unsent"): void => {
@@ -53,7 +53,7 @@ export async function simulate(scenario: Scenario, seed: number, observe?: Obser
         // fetchAll lets Retry-After overrule a quota.
         if (!permit.release(verdict.retryAfterMs ? { ...verdict, quota: undefined } : verdict)) charged++;
         if (verdict.kind === "success") finish();
-        else if (charged >= MAX_ATTEMPTS || (fragile && verdict.kind !== "refusal")) finish("failed");
+        else if (charged >= MAX_ATTEMPTS || (unrepeatable && verdict.kind !== "refusal")) finish("failed");
         else clock.startTimer(Math.max(random() * backoffMs(charged), verdict.retryAfterMs ?? 0), attempt);
       };
       const send = (permit: Permit): void => {
