@@ -1,0 +1,59 @@
+import type { BufferedResponse } from "@dogged/fetch";
+import { type Json, parse } from "../json.js";
+
+/** What a path reads from: a server's answer, as it arrives or as the journal kept it. */
+export interface Answer {
+  status: number | undefined;
+  /** Takes a name in lower case. */
+  header(name: string): string | undefined;
+  /** The body as JSON, with every number exact. A body that is not JSON is its text, and an empty one is missing. */
+  body(): Json | undefined;
+  /** Under `--each`, the element that this output row stands for. */
+  item?: Json;
+}
+
+/** Many servers label JSON as text or HTML, so the body itself decides. */
+function parseBody(text: string | undefined): Json | undefined {
+  if (!text) return undefined;
+  try {
+    return parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** The body is parsed once, and only if a path reads it. */
+function createAnswer(status: Answer["status"], header: Answer["header"], text: () => string | undefined): Answer {
+  let parsed: { body: Json | undefined } | undefined;
+  return {
+    status,
+    header,
+    body() {
+      parsed ??= { body: parseBody(text()) };
+      return parsed.body;
+    },
+  };
+}
+
+export const answerOfResponse = (response: Pick<BufferedResponse, "status" | "header" | "text">): Answer =>
+  createAnswer(
+    response.status,
+    (name) => response.header(name) ?? undefined,
+    () => response.text(),
+  );
+
+/** The part of a row's result that the server sent. */
+export interface StoredAnswer {
+  status?: number;
+  /** By lower-case name. */
+  headers?: Record<string, string>;
+  body?: string;
+  bodyType?: "json" | "text" | "base64";
+}
+
+export const answerOfResult = ({ status, headers = {}, body, bodyType }: StoredAnswer): Answer =>
+  createAnswer(
+    status,
+    (name) => (Object.hasOwn(headers, name) ? headers[name] : undefined),
+    () => (bodyType === "base64" ? `data:;base64,${body}` : body),
+  );
