@@ -1,0 +1,40 @@
+import { type FlagGroup, flag } from "./group.js";
+import { invalid } from "./values.js";
+
+export interface InputOptions {
+  /** A path, or `-` for standard input. */
+  input: string;
+  sheet?: string;
+  lines?: { first: number; last: number };
+  delimiter?: string;
+  encoding?: string;
+}
+
+function lines(text: string): InputOptions["lines"] {
+  const [, from, to] = /^([1-9]\d*)(?:-(\d*))?$/.exec(text) ?? [];
+  const range = { first: Number(from), last: to ? Number(to) : Infinity };
+  return range.first < range.last ? range : invalid("the header's line, then the last if need be: 3 or 3-500");
+}
+
+function delimiter(text: string): string {
+  if (text === "tab" || text === "\\t") return "\t";
+  return /^[^"\r\n]$/.test(text) ? text : invalid("one character, or tab");
+}
+
+function encoding(text: string): string {
+  try {
+    return new TextDecoder(text).encoding;
+  } catch {
+    return invalid("an encoding such as utf-8, windows-1252 or shift_jis");
+  }
+}
+
+export const inputFlags: FlagGroup<InputOptions> = {
+  heading: "Reading the file:",
+  flags: () => [
+    flag("--sheet <name>", "the workbook's sheet, by name or number"),
+    flag("--lines <first-last>", "the table's lines, header first: 3 or 3-500", lines),
+    flag("--delimiter <char>", "what separates cells: , ; | or tab", delimiter),
+    flag("--encoding <name>", "the encoding, if not UTF-8 or marked UTF-16", encoding),
+  ],
+};
