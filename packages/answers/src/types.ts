@@ -4,7 +4,10 @@ export type HeaderReader = Pick<Headers, "get">;
 export interface Answer {
   status: number;
   headers: HeaderReader;
-  /** The whole body as text. It is given only where `needsBody` asks for it and it is within `INSPECTED_BYTES`. */
+  /**
+   * The whole body as text, where `needsBody` asks for it. It is missing if the body was cut, or if it is longer than
+   * `INSPECTED_BYTES` and the caller does not hold it anyway. An answer to a HEAD has the empty string.
+   */
   body?: string | undefined;
 }
 
@@ -15,6 +18,12 @@ export interface Question {
   graphql?: "query" | "mutation" | undefined;
   /** It has an `Idempotency-Key`. */
   keyed?: boolean | undefined;
+  /** It may change something. `false` spares reading the bodies that only serve as proof for a write. */
+  write?: boolean | undefined;
+  /** The caller buffers every body, so looking at one costs no waiting. */
+  buffered?: boolean | undefined;
+  /** No throttle is listening, so the quota that a success announces is not read. */
+  unthrottled?: boolean | undefined;
 }
 
 /** A quota that the server announced with its answer. */

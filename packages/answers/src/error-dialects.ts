@@ -1,0 +1,82 @@
+import { type Fields, textOf } from "./json.js";
+import type { HeaderReader, Meaning, Question } from "./types.js";
+
+/** An error answer, as the dialects read it. */
+export interface ErrorAnswer {
+  headers: HeaderReader;
+  /** The body, or the empty string if it was not read. */
+  text: string;
+  json: Fields | undefined;
+  /** The answer says that no call is left in the quota. */
+  quotaSpent: boolean;
+}
+
+/** One vendor's way of saying something with an error status. docs/dialects.md has the same rows. */
+interface ErrorDialect {
+  statuses: readonly number[];
+  matches(answer: ErrorAnswer): boolean;
+  /** Its `retryAfterMs` applies only if the answer names no wait. */
+  means: Meaning;
+}
+
+const REFUSED: Meaning = { applied: "no", transient: true, load: "refusal" };
+const TURNED_AWAY: Meaning = { applied: "no", transient: true, load: "overload" };
+const NO_CREDIT: Meaning = { applied: "no", transient: false, load: "success", fatal: true };
+
+const NGINX_503 =
+  /^<html>\r\n<head><title>(503 Service Temporarily Unavailable)<\/title><\/head>\r\n<body(?: bgcolor="white")?>\r\n<center><h1>\1<\/h1><\/center>\r\n<hr><center>nginx[^<]*<\/center>\r\n<\/body>\r\n<\/html>\r\n(?:<!-- a padding [^>]*>\r\n)*$/;
+
+const HAPROXY_503 =
+  /^<html><body><h1>503 Service Unavailable<\/h1>\nNo server is available to handle this request\.\n<\/body><\/html>\n+$/;
+
+const AWS_THROTTLING =
+  /^(Throttling|(Request)?Throttled|TooManyRequests|ProvisionedThroughputExceeded|(Request|Bandwidth)?LimitExceeded|EC2Throttled|SlowDown|PriorRequestNotComplete)(Exception)?$/;
+
+/** AWS's error code, from wherever its JSON, query and XML protocols put it, without namespace or suffix. */
+function awsCode({ headers, json, text }: ErrorAnswer): string {
+  const code = headers.get("x-amzn-errortype") ?? textOf(json?.__type) ?? /<Code>([\w.]+)<\/Code>/.exec(text)?.[1];
+  return code?.split(":")[0]?.split("#").pop() ?? "";
+}
+
+/** The first row that matches decides. */
+const ERROR_DIALECTS: readonly ErrorDialect[] = [
+  {
+    statuses: [429],
+    matches: ({ json }) => [json?.error?.code, json?.error?.type].map(textOf).includes("insufficient_quota"),
+    means: NO_CREDIT,
+  },
+  {
+    statuses: [400, 402],
+    matches: ({ json }) =>
+      textOf(json?.error?.type) === "billing_error" || /credit balance is too low/.test(`${json?.error?.message}`),
+    means: NO_CREDIT,
+  },
+  {
+    statuses: [403, 429],
+    matches: ({ text }) => /secondary rate limit|abuse detection mechanism/i.test(text),
+    means: { ...REFUSED, retryAfterMs: 60_000 },
+  },
+  { statuses: [403], matches: ({ quotaSpent }) => quotaSpent, means: REFUSED },
+  { statuses: [403], matches: ({ text }) => /"reason":\s*"(userR|r)ateLimitExceeded"/.test(text), means: REFUSED },
+  { statuses: [403], matches: ({ text }) => /[">]REQUEST_LIMIT_EXCEEDED["<]/.test(text), means: REFUSED },
+  { statuses: [400, 403, 503], matches: (answer) => AWS_THROTTLING.test(awsCode(answer)), means: REFUSED },
+  { statuses: [503], matches: ({ text }) => NGINX_503.test(text), means: { ...TURNED_AWAY, imitable: true } },
+  { statuses: [503], matches: ({ text }) => HAPROXY_503.test(text), means: { ...TURNED_AWAY, imitable: true } },
+  { statuses: [529], matches: ({ json }) => textOf(json?.error?.type) === "overloaded_error", means: TURNED_AWAY },
+  { statuses: [521], matches: () => true, means: { applied: "no", transient: true, load: "failure" } },
+];
+
+/** Whether a row reads the body of an error with this status. On a 503 or 529 it only matters as proof for a write. */
+export const errorNeedsBody = (status: number, { write }: Question): boolean =>
+  status === 503 || status === 529 ? write !== false : [400, 402, 403, 429].includes(status);
+
+/** The server's own words for an error, from wherever the vendors above put them. */
+function messageOf({ json, text }: ErrorAnswer): string | undefined {
+  const message = json?.error?.message ?? json?.message ?? json?.Message ?? json?.[0]?.message;
+  return textOf(message) ?? /<(?:Message|h1)>([^<]+)/.exec(text)?.[1];
+}
+
+export function meaningOfErrorDialect(status: number, answer: ErrorAnswer): Meaning | undefined {
+  const dialect = ERROR_DIALECTS.find(({ statuses, matches }) => statuses.includes(status) && matches(answer));
+  return dialect && { ...dialect.means, reason: messageOf(answer) };
+}

@@ -1,0 +1,146 @@
+import { decimal, msUntil } from "./header-values.js";
+import type { HeaderReader, Quota } from "./types.js";
+
+/** One way of announcing a quota. */
+interface QuotaDialect {
+  /** The header that shows the dialect to be in use. An answer without it costs one lookup. */
+  header: string;
+  /** Whichever of `remaining` and `resetMs` the answer does not state is NaN. */
+  read(value: string, headers: HeaderReader): Quota | undefined;
+}
+
+/**
+ * `X-RateLimit-Reset` has no standard unit, and 60000 is far more often a minute than 17 hours. A delay above this
+ * is left unread, and the throttle finds the end of the window by probing.
+ */
+const LONGEST_UNITLESS_RESET_SECONDS = 3600;
+
+/** No quota's window is longer than a month. */
+const LONGEST_WINDOW_MS = 31 * 86_400_000;
+
+/** Shopify's bucket, whatever its size, leaks empty in this time. */
+const SHOPIFY_DRAIN_MS = 20_000;
+
+const UNIT_MS: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** A duration as Go prints it, such as `6m0s` or `20ms`, or NaN. */
+function goDuration(text: string | null): number {
+  if (!text || !/^([\d.]+(h|ms|m|s))+$/.test(text)) return NaN;
+  let ms = 0;
+  for (const [, amount, unit = ""] of text.matchAll(/([\d.]+)(h|ms|m|s)/g)) ms += Number(amount) * (UNIT_MS[unit] ?? 0);
+  return ms;
+}
+
+const withoutQuoted = (text: string): string => text.replace(/"[^"]*"/g, "");
+
+/** The number after one of `names` and "=". Quoted policy names must be taken out first. */
+const parameter = (text: string, names: string): number =>
+  decimal(new RegExp(`(?:^|[;, ])(?:${names})=(.*)`).exec(text)?.[1]);
+
+/** The tightest quota in a `RateLimit` header, in any of the forms that the IETF drafts have had. */
+function structured(value: string, headers: HeaderReader): Quota | undefined {
+  const text = withoutQuoted(value);
+  const [quota] = (text.includes("remaining=") ? [text] : text.split(","))
+    .map((item) => ({
+      remaining: parameter(item, "r|a|remaining"),
+      resetMs: parameter(item, "t|w|reset") * 1000,
+      limit: parameter(item, "limit") || undefined,
+    }))
+    .filter(({ remaining }) => remaining >= 0)
+    .sort((a, b) => a.remaining - b.remaining || b.resetMs - a.resetMs);
+  const policy = withoutQuoted(headers.get("ratelimit-policy") ?? "");
+  // With several policies, the header's first need not be the one that is running out.
+  if (!quota || policy.includes(",")) return quota;
+  const windowMs = parameter(policy, "w") * 1000 || undefined;
+  return { ...quota, limit: parameter(policy, "q") || quota.limit, windowMs };
+}
+
+const PREFIXES = ["x-ratelimit-", "ratelimit-", "x-rate-limit-"];
+
+/** The time until the reset that the headers with this prefix state, or NaN. */
+function prefixedReset(prefix: string, headers: HeaderReader): number {
+  // Discord's `Reset-After` has fractions of a second and needs no clock.
+  const after = decimal(headers.get(`${prefix}reset-after`));
+  if (after >= 0) return after * 1000;
+  const text = headers.get(`${prefix}reset`);
+  const seconds = decimal(text);
+  const longest = prefix === "ratelimit-" ? LONGEST_WINDOW_MS / 1000 : LONGEST_UNITLESS_RESET_SECONDS;
+  return seconds <= longest ? seconds * 1000 : msUntil(text, headers);
+}
+
+const prefixed = (prefix: string): QuotaDialect => ({
+  header: `${prefix}remaining`,
+  read(value, headers) {
+    const limit = decimal(headers.get(`${prefix}limit`));
+    // Gateways report a limit of zero, with zero left, where none is set.
+    if (limit === 0) return undefined;
+    return { remaining: decimal(value), resetMs: prefixedReset(prefix, headers), limit: limit || undefined };
+  },
+});
+
+/** Model APIs meter requests and tokens apart. Calls are counted in requests, until a token meter runs out. */
+function metered(
+  name: (meter: string, field: string) => string,
+  tokenMeters: readonly string[],
+  readReset: (text: string | null, headers: HeaderReader) => number,
+): QuotaDialect {
+  return {
+    header: name("requests", "remaining"),
+    read(value, headers) {
+      const limitOf = (meter: string) => decimal(headers.get(name(meter, "limit")));
+      const resetOf = (meter: string) => readReset(headers.get(name(meter, "reset")), headers);
+      const spent = tokenMeters.find((meter) => headers.get(name(meter, "remaining")) === "0" && limitOf(meter) !== 0);
+      if (spent) return { remaining: 0, resetMs: resetOf(spent) };
+      const limit = limitOf("requests");
+      if (limit === 0) return undefined;
+      return { remaining: decimal(value), resetMs: resetOf("requests"), limit: limit || undefined };
+    },
+  };
+}
+
+const QUOTA_DIALECTS: readonly QuotaDialect[] = [
+  { header: "ratelimit", read: structured },
+  ...PREFIXES.map(prefixed),
+  metered((meter, field) => `x-ratelimit-${field}-${meter}`, ["tokens"], goDuration),
+  metered(
+    (meter, field) => `anthropic-ratelimit-${meter}-${field}`,
+    ["tokens", "input-tokens", "output-tokens"],
+    msUntil,
+  ),
+  {
+    header: "x-shopify-shop-api-call-limit",
+    read(value) {
+      const [used = NaN, limit = NaN] = value.split("/").map(decimal);
+      return { remaining: Math.max(0, limit - used), resetMs: (used / limit) * SHOPIFY_DRAIN_MS, limit };
+    },
+  },
+  {
+    header: "x-hubspot-ratelimit-remaining",
+    read(value, headers) {
+      const windowMs = decimal(headers.get("x-hubspot-ratelimit-interval-milliseconds"));
+      const limit = decimal(headers.get("x-hubspot-ratelimit-max")) || undefined;
+      return { remaining: decimal(value), resetMs: windowMs, limit, windowMs };
+    },
+  },
+];
+
+/** The quota that an answer announces. Its `resetMs` is NaN if the answer states none that can be believed. */
+export function readQuota(headers: HeaderReader): Quota | undefined {
+  for (const { header, read } of QUOTA_DIALECTS) {
+    const value = headers.get(header);
+    const quota = value ? read(value, headers) : undefined;
+    if (quota && quota.remaining >= 0) return quota.resetMs > LONGEST_WINDOW_MS ? { ...quota, resetMs: NaN } : quota;
+  }
+  return undefined;
+}
+
+/** The time until a reset that a 429 states without saying how many calls are left. */
+export const loneResetMs = (headers: HeaderReader): number | undefined =>
+  PREFIXES.map((prefix) => prefixedReset(prefix, headers)).find((ms) => ms <= LONGEST_WINDOW_MS);
+
+/** The group of routes that Discord's limit covers: its bucket, for one channel, guild or webhook. */
+export function readBucket(headers: HeaderReader, url: string): string | undefined {
+  const bucket = headers.get("x-ratelimit-bucket");
+  if (!bucket || headers.get("x-ratelimit-global") === "true") return undefined;
+  return bucket + (/\/(channels|guilds|webhooks)\/\d+/.exec(url)?.[0] ?? "");
+}

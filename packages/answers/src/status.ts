@@ -1,0 +1,22 @@
+import type { Meaning } from "./types.js";
+
+/** Server errors that usually pass. 520 to 524 are Cloudflare's words for an origin that it cannot reach. */
+const TRANSIENT_SERVER_ERRORS = [500, 502, 504, 520, 521, 522, 523, 524];
+
+/** What a status means where no dialect applies. `askedToWait` is a `Retry-After` above zero. */
+export function meaningOfStatus(status: number, askedToWait: boolean, keyed = false): Meaning {
+  if (status < 300) return { applied: "yes", transient: false, load: "success" };
+  if (status < 400) return { applied: "unknown", transient: false, load: "success" };
+  if (status === 429 || (status === 403 && askedToWait)) return { applied: "no", transient: true, load: "refusal" };
+  if (status === 425) return { applied: "no", transient: true, load: "failure" };
+  // Frameworks answer 408 when their own handler is slow, and the handler runs on.
+  if (status === 408) return { applied: "unknown", transient: true, load: "failure" };
+  // An earlier copy of the request is still running.
+  if (status === 409 && keyed) return { applied: "unknown", transient: true, load: "success" };
+  if (status < 500) return { applied: "no", transient: false, load: "success" };
+  // Gateways answer a bare 503 when the application took too long or hung up.
+  if (status === 503) return { applied: askedToWait ? "no" : "unknown", transient: true, load: "overload" };
+  if (status === 529) return { applied: "unknown", transient: true, load: "overload" };
+  const transient = TRANSIENT_SERVER_ERRORS.includes(status);
+  return { applied: "unknown", transient, load: transient ? "failure" : "success" };
+}
