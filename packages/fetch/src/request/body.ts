@@ -1,4 +1,5 @@
 import { check, noop } from "@dogged/internal";
+import { encodeMultipart } from "./multipart.js";
 
 type Content = BodyInit | Uint8Array | AsyncIterable<Uint8Array | string>;
 
@@ -23,8 +24,8 @@ export interface Body {
 
 export const fixedBody = (data: Payload["data"], type?: string): Body => ({ open: () => ({ data, type }) });
 
-/** Bytes that the platform encodes, once and only when first needed, so a form's boundary is the same each time. */
-function encodedBody(source: Request | Response): Body {
+/** A Request's body, read once and only when first needed, so that every attempt sends the same bytes. */
+function encodedBody(source: Request): Body {
   let payload: Promise<Payload> | undefined;
   return {
     open: () => (payload ??= source.blob().then((data) => ({ data, type: source.headers.get("content-type") }))),
@@ -88,7 +89,8 @@ export function toBody(content: RequestBody): Body {
   if (content instanceof URLSearchParams) {
     return fixedBody(`${content}`, "application/x-www-form-urlencoded;charset=UTF-8");
   }
-  if (content instanceof FormData || content instanceof ArrayBuffer) return encodedBody(new Response(content));
+  if (content instanceof FormData) return toBody(encodeMultipart(content));
+  if (content instanceof ArrayBuffer) return toBody(new Uint8Array(content));
   if (ArrayBuffer.isView(content)) {
     return fixedBody(new Uint8Array(content.buffer, content.byteOffset, content.byteLength).slice());
   }
