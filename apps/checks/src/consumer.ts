@@ -1,8 +1,11 @@
 import { join } from "node:path";
 import { type Manifest, root, run, tool, write } from "./workspace.js";
 
-/** For each library, what to import, and an expression that is true if it works. */
-const USES: Record<string, [names: string, works: string]> = {
+/** What to import from a library, and an expression that is true if it works. */
+type Use = [names: string, works: string];
+
+/** A library with no row here is still installed, type-checked and loaded in both module formats. */
+const USES: Record<string, Use> = {
   backoff: ["linear", "linear({ stepMs: 5 })(2, 0) === 10"],
   retry: ["retry", "(await retry(({ attempt }) => attempt, { retryOnResult: (n) => n < 2 })) === 2"],
   pool: ["pool", "(await pool([1, 2], async (n) => n).toArray()).length === 2"],
@@ -13,11 +16,13 @@ const USES: Record<string, [names: string, works: string]> = {
   "offload-bullmq": ["bullmq", '!!bullmq({ connection: "redis://127.0.0.1", queue: "unused" })'],
 };
 
-const program = (name: string, [names, works]: [string, string]): string => `
+const program = (name: string, [names, works]: Use = ["", "true"]): string => `
   import { createServer } from "node:http";
   import type { AddressInfo } from "node:net";
   import { pathToFileURL } from "node:url";
+  import * as library from "${name}";
   import { ${names} } from "${name}";
+  if (!Object.values(library).some((value) => typeof value === "function")) throw new Error("${name} exports nothing");
   const server = createServer((_, response) => response.end("hello")).listen(0, "127.0.0.1", async () => {
     const url = "http://127.0.0.1:" + (server.address() as AddressInfo).port;
     const task = pathToFileURL("task.mjs");
@@ -35,7 +40,7 @@ export function useCommand(project: string): void {
 export function use(project: string, { name, bin }: Manifest): void {
   if (bin) useCommand(project);
   else {
-    const source = program(name, USES[name.replace("@dogged/", "")] as [string, string]);
+    const source = program(name, USES[name.replace("@dogged/", "")]);
     const typeRoots = [join(root, "node_modules/@types")];
     const compilerOptions = { strict: true, module: "nodenext", target: "es2022", types: ["node"], typeRoots };
     write(project, {

@@ -1,20 +1,18 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { read, root, run, scratch, tool, write } from "./workspace.js";
+import { listFiles, read, root, run, scratch, tool, write } from "./workspace.js";
 
-/** Type-checks every TypeScript example as a module of its own, and follows every relative link. */
-export function docs(): void {
-  const pages = run(root, "git", "ls-files", "--cached", "--others", "--exclude-standard", "*.md").trim().split("\n");
+/** Each Markdown page's path, and its text. */
+type Pages = Map<string, string>;
+
+/** Type-checks every TypeScript example as a module of its own, against today's build. Returns how many there are. */
+function checkExamples(pages: Pages): number {
   const examples: Record<string, string> = {};
-  for (const page of pages) {
-    const text = read(root, page);
+  for (const [page, text] of pages) {
     for (const { 1: code = "", index } of text.matchAll(/^```ts\n(.*?)^```/gms)) {
       // An example that starts with a file's name, such as "// slow.ts", can be imported by the others on its page.
       const name = /^\/\/ ([\w-]+\.ts)\b/.exec(code)?.[1] ?? `line-${text.slice(0, index).split("\n").length}.ts`;
       examples[`${page}/${name}`] = code;
-    }
-    for (const [, link = ""] of text.matchAll(/\]\((?!\w+:)([^)#]+)/g)) {
-      if (!existsSync(join(root, dirname(page), link))) throw new Error(`${page} links to ${link}, which is not there`);
     }
   }
   const compilerOptions = { types: ["node"], noUnusedLocals: false, noUnusedParameters: false };
@@ -24,5 +22,30 @@ export function docs(): void {
     "tsconfig.json": { extends: "../tsconfig.base.json", compilerOptions, files: Object.keys(examples), include: [] },
   });
   run(folder, tool("tsc"));
-  console.log(`${Object.keys(examples).length} examples in ${pages.length} pages type-check, and no link is broken`);
+  return Object.keys(examples).length;
+}
+
+function checkLinks(pages: Pages): void {
+  for (const [page, text] of pages) {
+    for (const [, link = ""] of text.matchAll(/\]\((?!\w+:)([^)#]+)/g)) {
+      if (!existsSync(join(root, dirname(page), link))) throw new Error(`${page} links to ${link}, which is not there`);
+    }
+  }
+}
+
+/** Type-checks every example in the docs, and follows every relative link. */
+export function docs(): void {
+  const pages: Pages = new Map(listFiles("*.md").map((page) => [page, read(root, page)]));
+  checkLinks(pages);
+  console.log(`${checkExamples(pages)} examples in ${pages.size} pages type-check, and no link is broken`);
+}
+
+/** Type-checks the examples in the docs of an earlier commit, since programs written from them must keep working. */
+export function oldDocs(revision?: string): void {
+  if (!revision) throw new Error("Name the commit or tag of a release: old-docs=REVISION");
+  const paths = run(root, "git", "ls-tree", "-r", "--name-only", revision).split("\n");
+  const pages: Pages = new Map(
+    paths.filter((path) => path.endsWith(".md")).map((page) => [page, run(root, "git", "show", `${revision}:${page}`)]),
+  );
+  console.log(`${checkExamples(pages)} examples in the docs of ${revision} type-check against today's packages`);
 }

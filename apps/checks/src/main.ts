@@ -1,17 +1,23 @@
-import { docs } from "./docs.js";
+// node main.js [CHECK[=ARGUMENT]...]
+import { cycles } from "./cycles.js";
+import { docs, oldDocs } from "./docs.js";
 import { git } from "./git.js";
 import { release } from "./release.js";
 import { size } from "./size.js";
 import { tarballs } from "./tarballs.js";
 
-const checks = new Map<string, () => unknown>(Object.entries({ size, docs, tarballs, git, release }));
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["size", "docs", "tarballs"];
+const checks = new Map<string, (argument?: string) => unknown>(
+  Object.entries({ cycles, size, docs, tarballs, "old-docs": oldDocs, git, release }),
+);
+/** The others need git's history, or take minutes. */
+const DEFAULT_CHECKS = ["cycles", "size", "docs", "tarballs"];
 
 try {
-  for (const name of chosen) {
+  for (const chosen of process.argv.length > 2 ? process.argv.slice(2) : DEFAULT_CHECKS) {
+    const [name = "", argument] = chosen.split("=");
     const check = checks.get(name);
     if (!check) throw new Error(`No such check: ${name}. Choose from ${[...checks.keys()].join(", ")}.`);
-    await check();
+    await check(argument);
   }
 } catch (error) {
   console.error((error as Error).message);

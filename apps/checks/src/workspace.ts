@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -33,8 +33,15 @@ export function run(cwd: string, program: string, ...args: string[]): string {
 /** The path of a program that this repository installs. */
 export const tool = (name: string): string => join(root, "node_modules/.bin", name);
 
+/** The workspaces that go to npm: all that are not private. */
 export const published = (): Manifest[] =>
   (JSON.parse(run(root, "npm", "query", ".workspace")) as Manifest[]).filter((manifest) => !manifest.private);
+
+/** The files that match `patterns`, as paths from the root, committed or not. Ignored files are left out. */
+export const listFiles = (...patterns: string[]): string[] =>
+  run(root, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", ...patterns)
+    .split("\0")
+    .filter((path) => path && existsSync(join(root, path)));
 
 export const read = (...path: string[]): string => readFileSync(join(...path), "utf8");
 
