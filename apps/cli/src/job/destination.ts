@@ -1,12 +1,8 @@
-import { createWriteStream, existsSync, openSync, statSync } from "node:fs";
-import { dirname } from "node:path";
+import { createWriteStream, openSync } from "node:fs";
 import { Refusal, reasonOf } from "../errors.js";
-import { History } from "../journal/history.js";
+import type { History } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
-import { lock } from "../journal/lock.js";
-import { journalPathOf } from "../journal/records.js";
 import type { Options } from "../options.js";
-import { checkClaim } from "../output/claim.js";
 import { OutputFile } from "../output/file.js";
 import { createSink, type Sink } from "../output/sink.js";
 import { commandOf, type Plan } from "./plan.js";
@@ -19,26 +15,6 @@ interface Destination {
   journal?: Journal;
   /** Resolves when all that can be stored is. */
   close(): Promise<void>;
-}
-
-/** The output, if it is a file that can have a journal. A device or a named pipe is only written to. */
-function resumableOutput({ output }: Options): string | undefined {
-  if (output === undefined || /^\/(dev\/(std|fd\/)|proc\/)/.test(output)) return undefined;
-  if (!existsSync(dirname(output))) throw new Refusal(`cannot write ${output}: its folder does not exist`);
-  const stats = statSync(output, { throwIfNoEntry: false });
-  if (stats?.isDirectory()) throw new Refusal(`cannot write ${output}: it is a folder`);
-  return !stats || stats.isFile() ? output : undefined;
-}
-
-/** Takes the output for this run and reads what earlier runs did. It changes no file. */
-export async function openHistory(options: Options): Promise<History> {
-  const output = resumableOutput(options);
-  if (output === undefined) return new History();
-  if (!options.dryRun) await lock(output);
-  const history = new History(journalPathOf(output));
-  await history.read();
-  await checkClaim(output, history);
-  return options.restart ? new History(history.path) : history;
 }
 
 function open(path: string): number {

@@ -6,10 +6,12 @@ import { createProgress } from "../report/progress.js";
 import { opening, Summary } from "../report/summary.js";
 import { createBuilder } from "../request/build.js";
 import { NOT_REACHED, type Result } from "../result.js";
-import { openDestination, openHistory } from "./destination.js";
+import { openDestination } from "./destination.js";
 import { keepHeapSmall } from "./heap.js";
+import { openHistory } from "./history.js";
 import { makePlan, type Plan, streamPlan, streams } from "./plan.js";
 import { Recorder } from "./recorder.js";
+import { chooseSender } from "./senders.js";
 import { Stopper } from "./stopper.js";
 import type { Task } from "./task.js";
 
@@ -35,7 +37,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   const stopper = new Stopper(progress.say);
   const builder = createBuilder(options);
   // It loads sooner now than once the heap has had to be held back.
-  const send = options.dryRun ? undefined : (await import("./send.js")).send;
+  const send = options.dryRun ? undefined : await chooseSender(options);
   const history = await openHistory(options);
   const plan = streams(options)
     ? streamPlan(options, builder, history)
@@ -74,9 +76,9 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   await fillTo(plan.firstDue);
   const onProgress = progress.watch(plan);
   try {
-    for await (const { input } of send({ options, plan, recorder, stopper, secrets: builder.secrets, onProgress })) {
-      if (input.index > next) await fillTo(input.index);
-      const written = emit(input, input.result as Result);
+    for await (const { task, result } of send({ options, builder, plan, recorder, stopper, onProgress })) {
+      if (task.index > next) await fillTo(task.index);
+      const written = emit(task, result);
       if (written) await written;
     }
   } catch (error) {

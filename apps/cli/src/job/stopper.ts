@@ -1,7 +1,12 @@
 import { constants } from "node:os";
 
-/** npx passes on a Ctrl-C that the terminal has already delivered, so one press arrives twice. */
-const ECHO_MS = /^"?dogged\b/.test(process.env.npm_lifecycle_script ?? "") ? 200 : 0;
+/**
+ * npm, npx and sudo pass on a Ctrl-C that the terminal has already delivered, so one press arrives twice. Signals this
+ * close together count as one.
+ */
+const ECHO_MS = 300;
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** The reasons to end early. A fault or a first signal lets requests in flight finish, and a second signal does not. */
 export class Stopper {
@@ -9,38 +14,48 @@ export class Stopper {
   fault: Error | undefined;
   /** Set by a signal. */
   exitCode: number | undefined;
+  /** No more requests are to leave. */
+  isStopping = false;
   readonly #aborting = new AbortController();
   readonly aborted = this.#aborting.signal;
-  #stop: (() => void) | undefined;
-  #signalledAt = -Infinity;
+  #stopSending: (() => void) | undefined;
+  #expectsEcho = false;
 
   constructor(readonly say: (text: string) => void) {
-    for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => this.#interrupt(signal));
+    for (const signal of SIGNALS) process.on(signal, () => this.#interrupt(signal));
   }
 
-  get isStopping(): boolean {
-    return this.fault !== undefined || this.exitCode !== undefined;
+  onStop(stopSending: () => void): void {
+    this.#stopSending = stopSending;
+    if (this.isStopping) stopSending();
   }
 
-  onStop(stop: () => void): void {
-    this.#stop = stop;
-    if (this.fault) stop();
+  /** Lets the requests in flight finish, and sends no more. */
+  stop(): void {
+    this.isStopping = true;
+    this.#stopSending?.();
   }
 
   readonly fail = (error: Error): void => {
     this.fault ??= error;
-    this.#stop?.();
+    this.stop();
   };
 
-  #interrupt(signal: "SIGINT" | "SIGTERM"): void {
-    if (performance.now() - this.#signalledAt < ECHO_MS) return;
-    this.#signalledAt = performance.now();
+  #interrupt(signal: (typeof SIGNALS)[number]): void {
     const first = this.exitCode === undefined;
+    // A terminal that closes can hang up more than once, and that is nobody asking to hurry.
+    if (this.#expectsEcho || (signal === "SIGHUP" && !first)) return;
     this.exitCode = 128 + constants.signals[signal];
-    if (!this.#stop || this.aborted.aborted) process.exit(this.exitCode);
-    if (first) {
-      this.say("Finishing the requests in flight. Press Ctrl-C again to stop now.");
-      this.#stop();
-    } else this.#aborting.abort(new Error("Interrupted"));
+    if (!this.#stopSending || this.aborted.aborted) process.exit(this.exitCode);
+    if (first) this.stop();
+    else this.#aborting.abort(new Error("Interrupted"));
+
+    this.#expectsEcho = true;
+    const listenAgain = (): void => {
+      this.#expectsEcho = false;
+      if (first) this.say("Finishing the requests in flight. Press Ctrl-C again to stop now.");
+    };
+    // If the event loop was held up, an echo that has arrived meanwhile is read between the timer and the immediate.
+    setTimeout(() => setImmediate(listenAgain), ECHO_MS).unref();
   }
 }

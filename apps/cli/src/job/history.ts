@@ -1,0 +1,28 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { Refusal } from "../errors.js";
+import { History } from "../journal/history.js";
+import { lock } from "../journal/lock.js";
+import { journalPathOf } from "../journal/records.js";
+import type { Options } from "../options.js";
+import { checkClaim } from "../output/claim.js";
+
+/** The output, if it is a file that can have a journal. A device or a named pipe is only written to. */
+function resumableOutput({ output }: Options): string | undefined {
+  if (output === undefined || /^\/(dev\/(std|fd\/)|proc\/)/.test(output)) return undefined;
+  if (!existsSync(dirname(output))) throw new Refusal(`cannot write ${output}: its folder does not exist`);
+  const stats = statSync(output, { throwIfNoEntry: false });
+  if (stats?.isDirectory()) throw new Refusal(`cannot write ${output}: it is a folder`);
+  return !stats || stats.isFile() ? output : undefined;
+}
+
+/** Takes the output for this run and reads what earlier runs did. It changes no file. */
+export async function openHistory(options: Options): Promise<History> {
+  const output = resumableOutput(options);
+  if (output === undefined) return new History();
+  if (!options.dryRun) await lock(output);
+  const history = new History(journalPathOf(output));
+  await history.read();
+  await checkClaim(output, history);
+  return options.restart ? new History(history.path) : history;
+}

@@ -1,0 +1,27 @@
+import type { FetchProgress } from "@dogged/fetch";
+import type { Options } from "../options.js";
+import type { Builder } from "../request/build.js";
+import type { Result } from "../result.js";
+import type { Plan } from "./plan.js";
+import type { Recorder } from "./recorder.js";
+import type { Stopper } from "./stopper.js";
+import type { Task } from "./task.js";
+
+/** All that is needed to send a job's rows, once its input has been checked. */
+export interface Job {
+  options: Options;
+  builder: Builder;
+  plan: Plan;
+  recorder: Recorder;
+  stopper: Stopper;
+  onProgress(progress: FetchProgress): void;
+}
+
+/** One line of the output. */
+export interface Delivery {
+  task: Task;
+  result: Result;
+}
+
+/** Sends the plan's rows, and delivers their results in input order. One task may have several. */
+export type Sender = (job: Job) => AsyncIterable<Delivery>;
