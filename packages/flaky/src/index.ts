@@ -1,6 +1,14 @@
 export { startFlaky } from "./flaky.js";
 export { type Listening, listen } from "./listen.js";
 export { seededRandom } from "./random.js";
+export {
+  type HaproxyOptions,
+  isMissing,
+  type NginxOptions,
+  type ReverseProxy,
+  startHaproxy,
+  startNginx,
+} from "./reverse-proxies.js";
 export { inTurn, rateLimited, seeded } from "./scripts.js";
 export { selfSigned } from "./tls.js";
 export type { Fault, Flaky, FlakyOptions, Reply, Script, Seen } from "./types.js";

@@ -1,0 +1,132 @@
+// The real nginx and HAProxy, each on a free loopback port in front of one upstream server.
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { connect } from "node:net";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { listen } from "./listen.js";
+
+export interface ReverseProxy {
+  /** Its origin, with no slash at the end. */
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+export interface NginxOptions {
+  /** Directives for the `http` block, such as `limit_req_zone`. */
+  http?: string;
+  /** Directives for the one `location`, such as `limit_req`. */
+  location?: string;
+}
+
+export interface HaproxyOptions {
+  /** Lines for the `listen` section, such as `timeout queue 1s`. */
+  rules?: readonly string[];
+  /** Settings for the `server` line, such as `maxconn 4`. */
+  server?: string;
+}
+
+const START_TIMEOUT_MS = 20_000;
+
+/** Debian puts both programs in a directory that is only on root's path. */
+const environment = () => ({ ...process.env, PATH: `${process.env.PATH}${delimiter}/usr/sbin` });
+
+/** Whether tests that need `program` must be skipped. It warns if so. In CI they are never skipped, and so fail. */
+export function isMissing(program: "nginx" | "haproxy"): boolean {
+  if (process.env.CI || spawnSync(program, ["-v"], { env: environment() }).status === 0) return false;
+  console.warn(`${program} is not installed, so the tests that need it are skipped`);
+  return true;
+}
+
+function isListening(url: URL): Promise<boolean> {
+  const socket = connect(Number(url.port), url.hostname);
+  return once(socket, "connect")
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
+}
+
+async function start(
+  program: string,
+  args: readonly string[],
+  configure: (address: string, folder: string) => string,
+): Promise<ReverseProxy> {
+  // Neither program can take port 0 and report what it got.
+  const placeholder = await listen(() => {});
+  const url = new URL(placeholder.url);
+  const folder = await mkdtemp(join(tmpdir(), `${program}-`));
+  const file = join(folder, "config");
+  await writeFile(file, configure(url.host, folder));
+  await placeholder.close();
+
+  const child = spawn(program, [...args, file], { env: environment(), stdio: ["ignore", "ignore", "pipe"] });
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const ended = once(child, "close").catch((error) => (log += error));
+  const close = async (): Promise<void> => {
+    child.kill();
+    await ended;
+    await rm(folder, { recursive: true, force: true });
+  };
+
+  const deadline = performance.now() + START_TIMEOUT_MS;
+  while (!(await isListening(url))) {
+    if (child.exitCode !== null || performance.now() > deadline) {
+      await close();
+      throw new Error(`${program} did not start: ${log}`);
+    }
+    await sleep(20);
+  }
+  return { url: url.origin, close };
+}
+
+export const startNginx = (upstream: string, { http = "", location = "" }: NginxOptions = {}): Promise<ReverseProxy> =>
+  start(
+    "nginx",
+    ["-e", "stderr", "-c"],
+    (address, folder) => `
+      daemon off;
+      master_process off;
+      pid ${folder}/pid;
+      error_log stderr emerg;
+      events { worker_connections 2048; }
+      http {
+        access_log off;
+        ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${folder};`).join(" ")}
+        upstream service { server ${new URL(upstream).host}; keepalive 256; }
+        ${http}
+        server {
+          listen ${address} backlog=4096;
+          location / {
+            ${location}
+            proxy_pass http://service;
+            proxy_http_version 1.1;
+            proxy_set_header Connection "";
+          }
+        }
+      }`,
+  );
+
+export const startHaproxy = (
+  upstream: string,
+  { rules = [], server = "" }: HaproxyOptions = {},
+): Promise<ReverseProxy> =>
+  start("haproxy", ["-db", "-f"], (address) =>
+    [
+      "global",
+      "maxconn 2000",
+      "nbthread 1",
+      "listen front",
+      "mode http",
+      `bind ${address}`,
+      "timeout connect 5s",
+      "timeout client 60s",
+      "timeout server 60s",
+      ...rules,
+      `server service ${new URL(upstream).host} ${server}\n`,
+    ].join("\n"),
+  );
