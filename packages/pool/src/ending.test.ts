@@ -1,8 +1,8 @@
 import { getEventListeners } from "node:events";
 import { setImmediate as tick } from "node:timers/promises";
-import { expect, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { collect, gated, range } from "../test/support.js";
-import { PoolError, pool } from "./index.js";
+import { NotStartedError, PoolError, pool } from "./index.js";
 
 const boom = new Error("boom");
 
@@ -104,4 +104,57 @@ test("a shared signal is left with no listener", async () => {
   const task = (_, context) => context.signal.addEventListener("abort", () => {});
   await Promise.all(range(50).map(() => pool(range(50), task, { signal }).toArray()));
   expect(getEventListeners(signal, "abort")).toEqual([]);
+});
+
+describe("an input whose read was in progress at a stop", () => {
+  beforeEach(() => void vi.useFakeTimers());
+  afterEach(() => {
+    expect(vi.getTimerCount()).toBe(0);
+    vi.useRealTimers();
+  });
+
+  /** A run whose source gives "first" at once, and "late" after `readMs`. It is now in the middle of that read. */
+  async function midRead(readMs) {
+    async function* source() {
+      yield "first";
+      yield await new Promise((resolve) => setTimeout(resolve, readMs, "late"));
+    }
+    const [controller, task, heard] = [new AbortController(), vi.fn(), []];
+    const run = pool(source(), task, { signal: controller.signal, onOutcome: (outcome) => heard.push(outcome) });
+    const ended = run.toArray().catch((error) => error.outcomes);
+    await vi.advanceTimersByTimeAsync(0);
+    return { run, controller, task, heard, ended };
+  }
+
+  test.each([
+    ["stop", ({ run }) => run.stop(), undefined],
+    ["abort", ({ controller }) => controller.abort(boom), boom],
+  ])("is not run, and fails as not started: %s", async (_, end, cause) => {
+    const job = await midRead(249);
+    end(job);
+    await vi.advanceTimersByTimeAsync(249);
+    const [, late] = await job.ended;
+    expect(late).toEqual({ index: 1, id: 1, input: "late", state: "failed", error: expect.any(NotStartedError) });
+    expect(late.error.cause).toBe(cause);
+    expect(job.task).toHaveBeenCalledOnce();
+  });
+
+  test.each(["stop", "return"])("reaches onOutcome however late it is, without holding up %s", async (method) => {
+    const { run, heard, ended } = await midRead(60_000);
+    run[method]();
+    await vi.advanceTimersByTimeAsync(250);
+    const outcomes = await ended;
+    await vi.advanceTimersByTimeAsync(60_000);
+    expect(outcomes).toMatchObject([{ input: "first" }]);
+    expect(heard).toMatchObject([{ input: "first" }, { input: "late", error: { name: "NotStartedError" } }]);
+  });
+
+  test("has an outcome when the source itself stops the run", async () => {
+    function* source() {
+      run.stop();
+      yield "last";
+    }
+    const run = pool(source(), () => "ran");
+    expect(await run.toArray()).toMatchObject([{ input: "last", error: { name: "NotStartedError" } }]);
+  });
 });

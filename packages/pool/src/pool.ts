@@ -1,7 +1,12 @@
 import { aFunction, aLimit, aSignal, check, checkOptions, type Rule } from "@dogged/internal";
-import { createRun } from "./run.js";
-import { schedule } from "./scheduler.js";
+import { OutcomeQueue } from "./outcome-queue.js";
+import { Scheduler } from "./scheduler.js";
 import type { Outcome, PoolOptions, Run, Task } from "./types.js";
+
+const DEFAULT_CONCURRENCY = 16;
+
+/** Large, so that one slow item at the front of the queue does not leave the pool idle. */
+const defaultMaxPending = (concurrency: number): number => Math.max(1024, 16 * concurrency);
 
 const rules: Record<keyof PoolOptions<unknown, unknown>, Rule> = {
   concurrency: aLimit,
@@ -27,6 +32,15 @@ export function pool<Input, Value, Id = number>(
   check("inputs", inputs, anIterable);
   check("task", task, aFunction);
   checkOptions(options, rules);
-  const { concurrency = 16, maxPending = Math.max(1024, 16 * concurrency) } = options;
-  return createRun(maxPending, (...outlet) => schedule(inputs, task, concurrency, options, ...outlet));
+  const { concurrency = DEFAULT_CONCURRENCY, maxPending = defaultMaxPending(concurrency) } = options;
+  const job = { inputs, task, concurrency, options: { ...options } };
+  const queue = new OutcomeQueue<Outcome<Input, Value, Id>>(maxPending, (consumer) => new Scheduler(job, consumer));
+  const run: Run<Outcome<Input, Value, Id>> = {
+    [Symbol.asyncIterator]: () => run,
+    next: () => queue.next(),
+    return: () => queue.return(),
+    toArray: () => queue.toArray(),
+    stop: () => queue.stop(),
+  };
+  return run;
 }

@@ -24,10 +24,26 @@ const job = fc.record({
 });
 
 async function play({ items, concurrency, maxPending, order, asyncSource, streamed, ending, endAtMs }) {
-  const seen = { started: 0, running: 0, mostRunning: 0, mostPending: 0, heard: [], outcomes: [], ended: false };
+  const seen = {
+    taken: 0,
+    started: 0,
+    running: 0,
+    mostRunning: 0,
+    mostPending: 0,
+    heard: [],
+    outcomes: [],
+    ended: false,
+  };
   async function* slowly() {
     for (const item of items) {
       await wait(item.readMs);
+      seen.taken++;
+      yield item;
+    }
+  }
+  function* quickly() {
+    for (const item of items) {
+      seen.taken++;
       yield item;
     }
   }
@@ -45,7 +61,7 @@ async function play({ items, concurrency, maxPending, order, asyncSource, stream
   const controller = new AbortController();
   const onOutcome = ({ index }) => seen.heard.push(index);
   const options = { concurrency, maxPending, order, signal: controller.signal, onOutcome };
-  const run = pool(asyncSource ? slowly() : items, task, options);
+  const run = pool(asyncSource ? slowly() : quickly(), task, options);
   setTimeout(() => {
     seen.ended = ending !== "none";
     if (ending === "abort") controller.abort("why");
@@ -61,15 +77,16 @@ async function play({ items, concurrency, maxPending, order, asyncSource, stream
   return seen;
 }
 
-test("under random timing, failure and abort: order, one outcome for each started input, and both limits", async () => {
+test("under random timing, failure and abort: order, one outcome for each input taken, and both limits", async () => {
   const property = fc.asyncProperty(job, async (plan) => {
     const [seen] = await Promise.all([play(plan), vi.runAllTimersAsync()]);
     const indexes = seen.outcomes.map(({ index }) => index);
-    expect(indexes).toEqual(plan.order === "input" ? range(seen.started) : seen.heard);
-    expect(seen.heard.toSorted((a, b) => a - b)).toEqual(range(seen.started));
+    expect(indexes).toEqual(plan.order === "input" ? range(seen.taken) : seen.heard);
+    expect(seen.heard.toSorted((a, b) => a - b)).toEqual(range(seen.taken));
     for (const { index, input, state, value, error } of seen.outcomes) {
       expect(input).toBe(plan.items[index]);
-      expect([state, value ?? error]).toEqual([input.fails ? "failed" : "ok", index]);
+      if (index >= seen.started) expect([state, error.name]).toEqual(["failed", "NotStartedError"]);
+      else expect([state, value ?? error]).toEqual([input.fails ? "failed" : "ok", index]);
     }
     expect(seen.mostRunning).toBeLessThanOrEqual(plan.concurrency);
     // One more may be on its way to the reader: handed over, but not yet in the loop's body.

@@ -1,187 +1,179 @@
 import { noop, onAbort } from "@dogged/internal";
-import { Context } from "./context.js";
-import type { Outcome, PoolOptions, Task } from "./types.js";
+import type { Consumer, Failure, Producer } from "./channel.js";
+import { NotStartedError } from "./errors.js";
+import { Slot, type SlotListener } from "./slot.js";
+import { type Inputs, Source, type SourceListener } from "./source.js";
+import type { Outcome, PoolOptions, PoolProgress, Task } from "./types.js";
 
-/** One outcome's place in the queue to the reader. */
-export interface Place<Item> {
-  value: Item | undefined;
-  next: Place<Item> | undefined;
+/** The work that a pool was given. */
+export interface Job<Input, Value, Id> {
+  inputs: Inputs<Input>;
+  task: Task<Input, Value>;
+  concurrency: number;
+  options: PoolOptions<Input, Value, Id>;
 }
 
-/** Where outcomes go. */
-export type Outlet<Item> = [
-  /** Whether one more item may be started, after `started` of them. */
-  hasRoom: (started: number) => boolean,
-  reserve: () => Place<Item>,
-  /** A place has been filled. */
-  filled: () => void,
-  /** Every started item has its outcome. The first of `failures`, if any, cut the run short. */
-  end: (failures: unknown[]) => void,
-];
+/** Reads inputs as there is room for them, runs the task on each, and gives the consumer one outcome for each. */
+export class Scheduler<Input, Value, Id> implements Producer, SourceListener<Input>, SlotListener<Input, Value, Id> {
+  readonly #job: Job<Input, Value, Id>;
+  readonly #consumer: Consumer<Outcome<Input, Value, Id>>;
+  readonly #slots: Slot<Input, Value, Id>[] = [];
+  readonly #idleSlots: Slot<Input, Value, Id>[] = [];
+  #source: Source<Input> | undefined;
+  /** False once the source is exhausted or the run is stopped. */
+  #accepting = true;
+  /** The tasks, hooks and clean-up in progress. Each counts against `concurrency`, and keeps the run from ending. */
+  #busy = 0;
+  #total: number | undefined;
+  #started = 0;
+  #done = 0;
+  #ok = 0;
+  #failure: Failure | undefined;
+  #closing: Promise<void> | undefined;
+  #removeAbortListener = noop;
+  #resolveWake = noop;
 
-export type Scheduler = [
-  /** Starts what it can, the first time too. */
-  wake: () => void,
-  /** Starts nothing new. Resolves when the source is closed. */
-  stop: () => unknown,
-  /** Aborts the running tasks. */
-  abort: () => void,
-];
+  constructor(job: Job<Input, Value, Id>, consumer: Consumer<Outcome<Input, Value, Id>>) {
+    this.#job = job;
+    this.#consumer = consumer;
+    this.#total = (job.inputs as Input[]).length ?? (job.inputs as Set<Input>).size;
+    this.#fillOnWake();
+  }
 
-/** Reads inputs as there is room for them, runs the task on each, and puts one outcome for each in the outlet. */
-export function schedule<Input, Value, Id>(
-  inputs: Iterable<Input> | AsyncIterable<Input>,
-  task: Task<Input, Value>,
-  concurrency: number,
-  { order, id: idOf, signal, onOutcome, onProgress }: PoolOptions<Input, Value, Id>,
-  ...[hasRoom, reserve, filled, end]: Outlet<Outcome<Input, Value, Id>>
-): Scheduler {
-  /** Slots run one item at a time. They are reused, because fresh callbacks would be most of an item's cost. */
-  const idleSlots: ((input: Input) => void)[] = [];
-  /** By slot, while its task runs. */
-  const contexts: (Context | undefined)[] = [];
-  const failures: unknown[] = [];
-  const openAsync = (inputs as AsyncIterable<Input>)[Symbol.asyncIterator];
-  let source: Iterator<Input> | AsyncIterator<Input> | undefined;
-  let total = (inputs as Input[]).length ?? (inputs as Set<Input>).size;
-  let started = 0;
-  /** Tasks, hooks and the closing of the source. */
-  let busy = 0;
-  let done = 0;
-  let ok = 0;
-  let open = true;
-  let reading = false;
-  let closing: Promise<void> | undefined;
-  let unlisten = noop;
-  let wake: (() => void) | undefined;
+  wake(): void {
+    this.#resolveWake();
+  }
 
-  // A reader wakes the pool from its own async context. Going through a promise made here instead keeps every task
-  // in the context of whoever called pool(), which is what AsyncLocalStorage needs.
-  async function listen(): Promise<void> {
+  stop(): Promise<void> | undefined {
+    if (this.#accepting) {
+      this.#accepting = false;
+      this.#closing = this.#hold(() => this.#source?.close());
+      this.#hold(() => this.#source?.lastRead());
+    }
+    return this.#closing;
+  }
+
+  abort(reason?: unknown): void {
+    for (const slot of this.#slots) slot.abort(reason);
+  }
+
+  onInput(input: Input): void {
+    const slot = this.#idleSlots.pop() ?? this.#addSlot();
+    this.#busy++;
+    if (this.#job.options.order !== "completion") slot.reserved = this.#consumer.reserve();
+    // An input whose read began before a stop has left its source, so it needs an outcome, but it must not be run.
+    const task = this.#accepting ? this.#job.task : failWith(new NotStartedError(this.#failure?.reason));
+    slot.start(task, input, this.#started++);
+  }
+
+  onExhausted(): void {
+    if (this.#accepting) this.#total = this.#started;
+    this.#accepting = false;
+  }
+
+  onReadError(error: unknown): void {
+    // After a stop, a failed read is only the source being closed.
+    if (this.#accepting) this.#fail(error);
+  }
+
+  onReadable(): void {
+    this.#fill();
+  }
+
+  onSettled(slot: Slot<Input, Value, Id>, outcome: Outcome<Input, Value, Id>): void {
+    (slot.reserved ?? this.#consumer.reserve()).value = outcome;
+    slot.reserved = undefined;
+    this.#idleSlots.push(slot);
+    this.#done++;
+    if (outcome.state === "ok") this.#ok++;
+    const { onProgress, onOutcome } = this.#job.options;
+    if (onProgress) this.#callHook(onProgress, this.#progress());
+    if (onOutcome) this.#callHook(onOutcome, outcome);
+    this.#consumer.flush();
+    this.#release();
+  }
+
+  /**
+   * A reader calls `wake` from its own async context. Resuming from a promise that was made here keeps every task in
+   * the context of whoever called `pool`, which is what AsyncLocalStorage needs.
+   */
+  async #fillOnWake(): Promise<void> {
     for (;;) {
       await new Promise<void>((resolve) => {
-        wake = resolve;
+        this.#resolveWake = resolve;
       });
-      fill();
+      this.#fill();
     }
   }
 
-  function fill(): void {
+  /** Starts as many items as the limits allow, and ends the run if nothing is left to do. */
+  #fill(): void {
+    if (this.#accepting && !this.#source) this.#open();
+    while (this.#canRead()) this.#source?.read();
+    if (this.#accepting || this.#busy) return;
+    this.#removeAbortListener();
+    this.#consumer.end(this.#failure);
+  }
+
+  #canRead(): boolean {
+    return (
+      this.#accepting &&
+      this.#busy < this.#job.concurrency &&
+      !this.#source?.isReading &&
+      this.#consumer.requestRoom(this.#started)
+    );
+  }
+
+  #open(): void {
+    const { signal } = this.#job.options;
     try {
-      while (open && !reading && busy < concurrency && hasRoom(started)) {
-        if (!source) {
-          source = (openAsync ?? (inputs as Iterable<Input>)[Symbol.iterator]).call(inputs);
-          signal?.throwIfAborted();
-          unlisten = onAbort(signal, (reason) => {
-            fail(reason);
-            abort(reason);
-          });
-        }
-        const step = source.next();
-        reading = !!openAsync;
-        if (reading) Promise.resolve(step).then(takeAwaited, sourceThrew);
-        else take(step as IteratorResult<Input>);
-      }
+      // Opened even if the signal has fired, so that it is closed as in any other run.
+      this.#source = new Source(this.#job.inputs, this);
+      signal?.throwIfAborted();
     } catch (error) {
-      fail(error);
+      this.#fail(error);
     }
-    if (!open && !busy) {
-      unlisten();
-      end(failures);
-    }
+    this.#removeAbortListener = onAbort(signal, (reason) => {
+      this.#fail(reason);
+      this.abort(reason);
+    });
   }
 
-  function take(step: IteratorResult<Input>): void {
-    if (step.done) {
-      open = false;
-      total = started;
-    } else if (open) (idleSlots.pop() ?? createSlot(contexts.length))(step.value);
-  }
-
-  function takeAwaited(step: IteratorResult<Input>): void {
-    reading = false;
-    take(step);
-    fill();
-  }
-
-  /** Once the run has stopped, a failed read is only the source being closed. */
-  function sourceThrew(error: unknown): void {
-    if (open) fail(error);
-  }
-
-  function createSlot(number: number): (input: Input) => void {
-    let input: Input;
-    let index: number;
-    let id: Id;
-    let place: Place<Outcome<Input, Value, Id>> | undefined;
-    const settle = (outcome: Outcome<Input, Value, Id>): void => {
-      (place ?? reserve()).value = outcome;
-      contexts[number] = place = input = undefined as never;
-      idleSlots.push(slot);
-      done++;
-      if (onProgress) hold(onProgress, { total, started, running: started - done, done, ok, failed: done - ok });
-      if (onOutcome) hold(onOutcome, outcome);
-      filled();
-      vacate();
-    };
-    const succeed = (value: Value): void => {
-      ok++;
-      settle({ index, id, input, state: "ok", value });
-    };
-    const reject = (error: unknown): void => settle({ index, id, input, state: "failed", error });
-    const slot = (next: Input): void => {
-      busy++;
-      input = next;
-      index = started++;
-      id = index as Id;
-      if (order !== "completion") place = reserve();
-      contexts[number] = new Context(index);
-      try {
-        if (idOf) id = idOf(input, index);
-        Promise.resolve(task(input, contexts[number])).then(succeed, reject);
-      } catch (error) {
-        Promise.reject(error).catch(reject);
-      }
-    };
+  #addSlot(): Slot<Input, Value, Id> {
+    const slot = new Slot(this, this.#job.options.id);
+    this.#slots.push(slot);
     return slot;
   }
 
-  /** Holds a slot until `work` is done. If it fails, the run stops. */
-  async function hold<News>(work: (news: News) => unknown, news: News): Promise<void> {
-    busy++;
+  #progress(): PoolProgress {
+    const [started, done, ok] = [this.#started, this.#done, this.#ok];
+    return { total: this.#total, started, running: started - done, done, ok, failed: done - ok };
+  }
+
+  #callHook<Event>(hook: (event: Event) => unknown, event: Event): void {
+    this.#hold(() => hook(event));
+  }
+
+  /** Counts as busy until `work` is done. If it fails, the run is cut short. */
+  async #hold(work: () => unknown): Promise<void> {
+    this.#busy++;
     try {
-      await work(news);
+      await work();
     } catch (error) {
-      fail(error);
+      this.#fail(error);
     }
-    vacate();
+    this.#release();
   }
 
-  function vacate(): void {
-    busy--;
-    fill();
+  #release(): void {
+    this.#busy--;
+    this.#fill();
   }
 
-  function fail(error: unknown): void {
-    failures.push(error);
-    stop();
+  #fail(reason: unknown): void {
+    this.#failure ??= { reason };
+    this.stop();
   }
-
-  function stop(): unknown {
-    if (open) {
-      open = false;
-      // Deferred, because the caller may be the source itself, and a generator cannot be closed while it runs.
-      const closed = Promise.resolve().then(() => source?.return?.());
-      // A source in the middle of a read closes only after it, which may be never.
-      closing = hold((stuck) => (stuck ? void closed.catch(noop) : closed), reading);
-    }
-    return closing;
-  }
-
-  function abort(reason?: unknown): void {
-    for (const context of contexts) context?.controller.abort(reason);
-  }
-
-  listen();
-  return [() => wake?.(), stop, abort];
 }
+
+const failWith = (error: unknown) => (): Promise<never> => Promise.reject(error);

@@ -1,7 +1,7 @@
 export interface TaskContext {
   /** The input's position, from 0. */
   readonly index: number;
-  /** Fires on abort or `break`. It is made when first read, so name it: spreading the context leaves it out. */
+  /** Fires on abort or `break`. It is a getter, so `{ ...context }` does not copy it: read it by name. */
   readonly signal: AbortSignal;
 }
 
@@ -25,17 +25,17 @@ export interface PoolProgress {
 }
 
 export interface PoolOptions<Input, Value, Id = number> {
-  /** Tasks running at once. @default 16 */
+  /** The most tasks that run at once. @default 16 */
   concurrency?: number | undefined;
-  /** Items started but not yet handed over. `toArray()` is not held to it. @default max(1024, 16 * concurrency) */
+  /** The most items started but not yet delivered. `toArray()` ignores it. @default max(1024, 16 * concurrency) */
   maxPending?: number | undefined;
-  /** @default "input" */
+  /** Whether outcomes come in the order of the inputs, or as the tasks end. @default "input" */
   order?: "input" | "completion" | undefined;
-  /** Names an item. If it throws, that item fails. @default its index */
+  /** Gives the `id` of an input's outcome. If it throws, that item fails. @default its index */
   id?: ((input: Input, index: number) => Id) | undefined;
-  /** Starts nothing new and aborts what runs. Its reason surfaces after the outcome of every started item. */
+  /** Stops the run and aborts the running tasks. The loop gets their outcomes, and then throws the signal's reason. */
   signal?: AbortSignal | undefined;
-  /** Hears of every started item as it ends. The item keeps its slot until a returned promise settles. */
+  /** Called with each outcome as soon as it is known. A promise that it returns counts against `concurrency`. */
   onOutcome?: ((outcome: Outcome<Input, Value, Id>) => unknown) | undefined;
   /** Called as each item ends. */
   onProgress?: ((progress: PoolProgress) => unknown) | undefined;
@@ -45,8 +45,8 @@ export interface PoolOptions<Input, Value, Id = number> {
 export interface Run<Item> extends AsyncIterableIterator<Item, undefined> {
   /** Every outcome. If the run is cut short by an error, rejects with a `PoolError` that holds those so far. */
   toArray(): Promise<Item[]>;
-  /** Starts nothing new. What runs finishes and is delivered. */
+  /** Starts no more tasks. The running ones finish, and their outcomes are delivered. */
   stop(): void;
-  /** What `break` calls: closes the source and aborts what runs. */
+  /** Closes the source and aborts the running tasks. A `break` calls it. */
   return(): Promise<IteratorResult<Item, undefined>>;
 }
