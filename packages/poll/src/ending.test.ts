@@ -183,9 +183,12 @@ describe("errors that end it", () => {
     expect(snapshots.at(-1)).toMatchObject({ status: "failed", error: bug });
   });
 
-  test.each(["intervalMs", "backoff"])("a wait from %s that is no number", async (name) => {
+  test.each([
+    ["intervalMs", "intervalMs"],
+    ["backoff", "backoff's result"],
+  ])("a wait from %s that is no number", async (name, subject) => {
     const loop = consume(recorded((n) => (n === 1 ? n : refuse()), { [name]: () => Number.NaN }).poller);
     await tick(60_000);
-    expect(loop.error).toEqual(new TypeError(`${name} must be a number from 0 up; received NaN`));
+    expect(loop.error).toEqual(new TypeError(`${subject} must be a number from 0 up; received NaN`));
   });
 });

@@ -25,11 +25,14 @@ export interface PollOptions<Value> {
    * @default Infinity
    */
   totalTimeoutMs?: number | undefined;
-  /** @default "pause" */
+  /**
+   * Whether to poll while the page is hidden.
+   * @default "pause"
+   */
   whenHidden?: "pause" | "continue" | undefined;
   /** Ends polling with the signal's reason. */
   signal?: AbortSignal | undefined;
-  /** Hears of each failed poll. Throwing ends polling with what was thrown. */
+  /** Called for each failed poll. If it throws, polling ends with that error. */
   onError?: ((error: unknown, snapshot: PollSnapshot<Value>) => unknown) | undefined;
 }
 

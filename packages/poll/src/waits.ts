@@ -1,27 +1,43 @@
+import { type Backoff, createSchedule, equalJitter, exponential, type Schedule, steps } from "@dogged/backoff";
 import { aDuration, check } from "@dogged/internal";
 import type { PollOptions } from "./options.js";
 
-/** The wait after a poll. `failures` is 0 when it succeeded, with `value`. */
-type NextWait<Value> = (value: Value, failures: number, retryAfterMs: number) => number;
+const DEFAULT_INTERVAL_MS = 3000;
 
-export function createWaits<Value>({ intervalMs = 3000, backoff }: PollOptions<Value>): NextWait<Value> {
-  let lastIntervalMs = typeof intervalMs === "function" ? 3000 : intervalMs;
-  let waitMs: number;
-  return (value, failures, retryAfterMs) => {
-    if (!failures) waitMs = lastIntervalMs = typeof intervalMs === "function" ? intervalMs(value) : intervalMs;
-    else if (backoff) waitMs = backoff(failures, failures > 1 ? waitMs : 0);
-    else {
-      // The default is no plain `Backoff`, because it needs the interval twice.
-      waitMs = Math.max(
-        // None, then once to twice 0.5, 2, 8 and 15 s. A longer interval raises the cap, or an outage would bring more
-        // requests than health does.
-        failures > 1 ? Math.min(500 * 4 ** (failures - 2), Math.max(15_000, lastIntervalMs)) * (1 + Math.random()) : 0,
-        // Clients that were all told to return at one moment spread over one interval, which is their usual rate.
-        retryAfterMs + Math.random() * Math.min(retryAfterMs, lastIntervalMs),
-      );
-    }
+/**
+ * No wait, then half to all of 1, 4, 16 and 30 s. A long interval raises the cap, or a failing server would get more
+ * requests than a healthy one.
+ */
+const defaultBackoff = (intervalMs: number): Backoff =>
+  steps([0], equalJitter(exponential({ baseMs: 1000, factor: 4, maxMs: Math.max(30_000, 2 * intervalMs) })));
+
+/** Works out the wait after each poll. */
+export class Waits<Value> {
+  readonly #intervalOf: (value: Value) => number;
+  readonly #backoff: Backoff | undefined;
+  #lastIntervalMs: number;
+  /** The backoff of the present run of failures. */
+  #schedule: Schedule | undefined;
+
+  constructor({ intervalMs = DEFAULT_INTERVAL_MS, backoff }: PollOptions<Value>) {
+    this.#intervalOf = typeof intervalMs === "function" ? intervalMs : () => intervalMs;
+    this.#lastIntervalMs = typeof intervalMs === "function" ? DEFAULT_INTERVAL_MS : intervalMs;
+    this.#backoff = backoff;
+  }
+
+  afterSuccess(value: Value): number {
+    const intervalMs = this.#intervalOf(value);
     // NaN from the user's function would otherwise poll without a pause.
-    check(failures ? "backoff" : "intervalMs", waitMs, aDuration);
-    return waitMs;
-  };
+    check("intervalMs", intervalMs, aDuration);
+    this.#lastIntervalMs = intervalMs;
+    this.#schedule = undefined;
+    return intervalMs;
+  }
+
+  afterFailure(failures: number, retryAfterMs: number): number {
+    this.#schedule ??= createSchedule(this.#backoff ?? defaultBackoff(this.#lastIntervalMs));
+    // By default, clients that were all told to return at one moment spread over an interval, which is their usual rate.
+    const spreadMs = this.#backoff ? 0 : Math.random() * Math.min(retryAfterMs, this.#lastIntervalMs);
+    return Math.max(this.#schedule(failures), retryAfterMs + spreadMs);
+  }
 }
