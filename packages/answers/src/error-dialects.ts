@@ -1,4 +1,6 @@
 import { type Fields, textOf } from "./json.js";
+import { saysNoCredit } from "./retry-advice.js";
+import { serverMessage } from "./server-message.js";
 import type { HeaderReader, Meaning, Question } from "./types.js";
 
 /** An error answer, as the dialects read it. */
@@ -40,17 +42,7 @@ function awsCode({ headers, json, text }: ErrorAnswer): string {
 
 /** The first row that matches decides. */
 const ERROR_DIALECTS: readonly ErrorDialect[] = [
-  {
-    statuses: [429],
-    matches: ({ json }) => [json?.error?.code, json?.error?.type].map(textOf).includes("insufficient_quota"),
-    means: NO_CREDIT,
-  },
-  {
-    statuses: [400, 402],
-    matches: ({ json }) =>
-      textOf(json?.error?.type) === "billing_error" || /credit balance is too low/.test(`${json?.error?.message}`),
-    means: NO_CREDIT,
-  },
+  { statuses: [400, 402, 429], matches: ({ text }) => saysNoCredit(text), means: NO_CREDIT },
   {
     statuses: [403, 429],
     matches: ({ text }) => /secondary rate limit|abuse detection mechanism/i.test(text),
@@ -59,6 +51,7 @@ const ERROR_DIALECTS: readonly ErrorDialect[] = [
   { statuses: [403], matches: ({ quotaSpent }) => quotaSpent, means: REFUSED },
   { statuses: [403], matches: ({ text }) => /"reason":\s*"(userR|r)ateLimitExceeded"/.test(text), means: REFUSED },
   { statuses: [403], matches: ({ text }) => /[">]REQUEST_LIMIT_EXCEEDED["<]/.test(text), means: REFUSED },
+  { statuses: [400], matches: ({ json }) => textOf(json?.error?.code) === "rate_limit", means: REFUSED },
   { statuses: [400, 403, 503], matches: (answer) => AWS_THROTTLING.test(awsCode(answer)), means: REFUSED },
   { statuses: [503], matches: ({ text }) => NGINX_503.test(text), means: { ...TURNED_AWAY, imitable: true } },
   { statuses: [503], matches: ({ text }) => HAPROXY_503.test(text), means: { ...TURNED_AWAY, imitable: true } },
@@ -70,13 +63,7 @@ const ERROR_DIALECTS: readonly ErrorDialect[] = [
 export const errorNeedsBody = (status: number, { write }: Question): boolean =>
   status === 503 || status === 529 ? write !== false : [400, 402, 403, 429].includes(status);
 
-/** The server's own words for an error, from wherever the vendors above put them. */
-function messageOf({ json, text }: ErrorAnswer): string | undefined {
-  const message = json?.error?.message ?? json?.message ?? json?.Message ?? json?.[0]?.message;
-  return textOf(message) ?? /<(?:Message|h1)>([^<]+)/.exec(text)?.[1];
-}
-
 export function meaningOfErrorDialect(status: number, answer: ErrorAnswer): Meaning | undefined {
   const dialect = ERROR_DIALECTS.find(({ statuses, matches }) => statuses.includes(status) && matches(answer));
-  return dialect && { ...dialect.means, reason: messageOf(answer) };
+  return dialect && { ...dialect.means, reason: serverMessage(answer.text) };
 }

@@ -2,7 +2,7 @@ import { errorNeedsBody, meaningOfErrorDialect } from "./error-dialects.js";
 import { decimal } from "./header-values.js";
 import { parseJson } from "./json.js";
 import { loneResetMs, readBucket, readQuota } from "./quota.js";
-import { retryAfterMs } from "./retry-after.js";
+import { retryAfterMs, shouldRetry } from "./retry-advice.js";
 import { meaningOfStatus } from "./status.js";
 import { meaningOfSuccessDialect, reportsErrorsInBody } from "./success-dialects.js";
 import type { Answer, HeaderReader, Meaning, Question, Quota } from "./types.js";
@@ -27,10 +27,8 @@ function meaningOfError({ status, headers, body }: Answer, question: Question, q
   const meaning = meaningOfErrorDialect(status, { headers, text, json: parseJson(text), quotaSpent }) ?? byStatus;
   // With a `Retry-After`, the proof does not rest on the page.
   if (meaning.imitable && askedToWait) meaning.imitable = false;
-  // These headers say whether another attempt would help. They do not say that one is safe.
-  const shouldRetry = headers.get("x-should-retry") ?? headers.get("stripe-should-retry");
-  if (shouldRetry === "false") meaning.transient = false;
-  if (shouldRetry === "true" && !meaning.fatal) meaning.transient = true;
+  // The server may say whether another attempt would help. That does not make one safe.
+  if (!meaning.fatal) meaning.transient = shouldRetry(headers) ?? meaning.transient;
   return meaning;
 }
 

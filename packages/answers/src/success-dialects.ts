@@ -4,6 +4,8 @@ import type { Answer, HeaderReader, Meaning, Question } from "./types.js";
 
 const GRAPHQL_THROTTLED = ["THROTTLED", "RATE_LIMITED"];
 
+export const SLACK_API = "https://slack.com/api/";
+
 const SLACK_THROTTLED = ["ratelimited", "rate_limited"];
 
 /** Slack's own faults. Some part of the operation may have succeeded first. */
@@ -16,7 +18,7 @@ export const reportsErrorsInBody = (headers: HeaderReader, question: Question): 
   !/event-stream|multipart|ndjson/.test(headers.get("content-type") ?? "");
 
 const isSlack = (headers: HeaderReader, { url }: Question): boolean =>
-  url.startsWith("https://slack.com/api/") || Boolean(headers.get("x-slack-req-id"));
+  url.startsWith(SLACK_API) || Boolean(headers.get("x-slack-req-id"));
 
 const errorsOf = (result: Fields | undefined): (Fields | undefined)[] =>
   Array.isArray(result?.errors) ? result.errors : [];

@@ -44,8 +44,8 @@ export interface Meaning {
   applied: "yes" | "no" | "unknown";
   /** Another attempt is likely to go better. Whether one is safe follows from `applied` and the request. */
   transient: boolean;
-  /** What the throttle should hear. `overload` and `refusal` are both pushback. */
-  load: "success" | "failure" | "overload" | "refusal";
+  /** What the throttle should hear. `overload` and `refusal` are both pushback. Only an error can mean `no-answer`. */
+  load: "success" | "failure" | "overload" | "refusal" | "no-answer";
   /** The least wait before another attempt, if the server asked for one. It is above zero. */
   retryAfterMs?: number | undefined;
   quota?: Quota | undefined;

@@ -1,0 +1,59 @@
+// Finds the HTTP answer inside what an SDK or an HTTP client throws or returns.
+import { type Fields, textOf } from "./json.js";
+import { retryAfterMs, saysNoCredit, shouldRetry } from "./retry-advice.js";
+import type { Answer, HeaderReader } from "./types.js";
+
+/** Clients give headers as a `Headers`, or as a record with lower-case names. */
+export function readerOf(headers: Fields | undefined): HeaderReader {
+  if (typeof headers?.get === "function") return headers as unknown as HeaderReader;
+  return { get: (name) => (headers?.[name] === undefined ? null : String(headers[name])) };
+}
+
+/** The body as the server sent it, as nearly as the error lets it be rebuilt. */
+function bodyOf(error: Fields): string | undefined {
+  const { response } = error;
+  const body = error.$metadata
+    ? { __type: error.name, message: error.message } // AWS
+    : (response?.data ?? error.data ?? response?.body ?? error.body ?? errorObjectOf(error));
+  // openai keeps a body that is not JSON only in its message, after the status.
+  if (body === undefined) return textOf(error.message)?.replace(/^\d{3} /, "");
+  try {
+    return textOf(body) ?? JSON.stringify(body);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Anthropic's SDK keeps the whole body as `error`. openai keeps only the body's `error`, as Stripe does in `raw`. */
+function errorObjectOf({ error, raw }: Fields): object | undefined {
+  const kept = error ?? raw;
+  return kept?.error ? kept : kept && { error: kept };
+}
+
+/** The error answer that a thrown value, or a `Response`, holds. */
+export function answerOf(failure: unknown): Answer | undefined {
+  const error: Fields = Object(failure);
+  // The SDK of Slack keeps nothing of a 429 but its `Retry-After`.
+  if (textOf(error.code) === "slack_webapi_rate_limited_error") {
+    return { status: 429, headers: readerOf({ "retry-after": error.retryAfter }) };
+  }
+  const response = error.response ?? error.$response;
+  const statuses = [
+    error.status,
+    error.statusCode,
+    response?.status,
+    response?.statusCode,
+    error.$metadata?.httpStatusCode,
+  ];
+  const status = (statuses as unknown[]).find((value) => typeof value === "number");
+  if (!status || status < 400) return undefined;
+  return { status, headers: readerOf(error.headers ?? response?.headers), body: bodyOf(error) };
+}
+
+/** What the answer in an error says outright about trying again: how long to wait, or not to. */
+export function retryAdvice(failure: unknown): { retryAfterMs: number; final: boolean } {
+  const answer = answerOf(failure);
+  if (!answer) return { retryAfterMs: 0, final: false };
+  const final = shouldRetry(answer.headers) === false || saysNoCredit(answer.body ?? "");
+  return { retryAfterMs: retryAfterMs(answer.headers) ?? 0, final };
+}
