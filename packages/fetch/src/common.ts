@@ -12,6 +12,8 @@ export type {
   RequestSpec,
   SendInfo,
 } from "./bulk/types.js";
+export { PageError } from "./pages/errors.js";
+export type { NextPage, PageInfo, PageOutcome, PageRequest, PageRun, PaginateOptions } from "./pages/types.js";
 export type { FetchPolicy, FetchRetryEvent, HeadersContext, HeadersSource, State } from "./policy/types.js";
 export type { RequestBody } from "./request/body.js";
 export type { BufferedResponse } from "./response/buffered-response.js";

@@ -1,0 +1,20 @@
+import type { BufferedResponse } from "../response/buffered-response.js";
+import type { PageOutcome } from "./types.js";
+
+/** A page failed for good, so the items that came before it are not the whole listing. */
+export class PageError extends Error {
+  override readonly name = "PageError";
+  /** From 1. */
+  readonly number: number;
+  readonly status: number | undefined;
+  /** The page's address, from which a new `paginate` can carry on. It is kept out of logs, as it may hold a secret. */
+  declare readonly url: string;
+  declare readonly response: BufferedResponse | undefined;
+
+  constructor({ number, url, response, error }: PageOutcome<unknown, unknown>) {
+    super(`Page ${number} failed: ${error instanceof Error ? error.message : error}`, { cause: error });
+    this.number = number;
+    this.status = response?.status;
+    Object.defineProperties(this, { url: { value: url }, response: { value: response } });
+  }
+}

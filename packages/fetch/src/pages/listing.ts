@@ -1,0 +1,108 @@
+import { type Channel, check, noop, type Rule } from "@dogged/internal";
+import { StoppedError } from "../bulk/errors.js";
+import type { RequestSpec } from "../bulk/types.js";
+import type { Buffered, BufferedResponse } from "../response/buffered-response.js";
+import { findLink } from "./link-header.js";
+import { LoopGuard } from "./loop-guard.js";
+import { predictPages } from "./numbering.js";
+import { ReadAhead } from "./read-ahead.js";
+import { isAddress, keyOf, type PageRequests, type PageSpec, resolveUrl } from "./requests.js";
+import type { NextPage, PageInfo, PageOutcome, PageRequest, PageRules, Sent } from "./types.js";
+
+/** What the listings of one run share. */
+export interface Shared<Item, Input> extends PageRules<Item, Input> {
+  channel: Channel<RequestSpec, Sent>;
+  requests: PageRequests;
+  /** How many pages of this size the listing may have on their way, beyond the one that it is reading. */
+  roomAhead(index: number, pageBytes: number): number;
+}
+
+export const sizeOf = (page: BufferedResponse | undefined): number => (page as Buffered | undefined)?.size ?? 0;
+
+const someItems: Rule = [
+  "an array. If the body holds them in a field, pass items: (page) => page.json().FIELD",
+  (value) => typeof value === "object" && value !== null && Symbol.iterator in value,
+];
+const aNextPage: Rule = ["an address, a request or nothing", (value) => /string|object/.test(typeof value)];
+
+const wholeBody = <Item>(page: BufferedResponse): Item[] => (page.status === 204 ? [] : page.json());
+const linkTo = (relation: string) => (page: BufferedResponse) => findLink(page.header("link"), relation);
+
+/** The pages of one listing, in order. It never throws: whatever goes wrong is the outcome of its last page. */
+export async function* readListing<Item, Input extends PageRequest>(
+  input: Input,
+  index: number,
+  shared: Shared<Item, Input>,
+): AsyncGenerator<PageOutcome<Item, Input>, void> {
+  const { items: itemsOf = wholeBody<Item>, next: nextOf = linkTo("next"), last: lastOf = linkTo("last") } = shared;
+  const guard = new LoopGuard();
+  const readAhead = new ReadAhead(shared.channel);
+  let number = 1;
+  let count = 0;
+  let url = "";
+  let sent: Sent | undefined;
+
+  function outcome(state: Sent["state"], items: Item[], error?: unknown): PageOutcome<Item, Input> {
+    return { index, input, number, url, state, attempts: sent?.attempts ?? 0, response: sent?.response, items, error };
+  }
+
+  /** Sends for the pages between `request` and the last one, as far as there is room. */
+  function readOn(request: PageSpec, page: BufferedResponse, info: PageInfo<Item, Input>, room: number): void {
+    const last = (request.method ?? "GET").toUpperCase() === "GET" && lastOf(page, info);
+    const predict = last && predictPages(url, request.url, resolveUrl(last, page.url).href, info.items.length);
+    if (predict) readAhead.extend(request, predict, room);
+  }
+
+  try {
+    const [first, follow] = shared.requests.begin(input);
+
+    /** Works out the next page and, if there is room, sends for it before this one is handed over. */
+    async function plan(page: BufferedResponse, info: PageInfo<Item, Input>) {
+      const next: NextPage = await nextOf(page, info);
+      if (!next) return undefined;
+      check("next's result", next, aNextPage);
+      const request = follow(next, page.url);
+      const key = keyOf(request, !isAddress(next));
+      const earlier = guard.find(key);
+      // A feed that has nothing new answers with no items and the same cursor.
+      if (earlier === number && info.items.length === 0) return undefined;
+      if (earlier) throw new Error(`The pages loop: page ${number} leads back to page ${earlier}`);
+      guard.add(key, number + 1);
+      guard.countItems(info.items.length);
+
+      const fetch = () => readAhead.fetch(request, isAddress(next));
+      const room = shared.roomAhead(index, sizeOf(page));
+      if (room === 0) return { url: request.url, fetch };
+      const early = fetch();
+      if (isAddress(next)) readOn(request, page, info, room - 1);
+      return { url: request.url, fetch: () => early };
+    }
+
+    guard.add(keyOf(first, false), 1);
+    let step: Awaited<ReturnType<typeof plan>> = { url: first.url, fetch: () => shared.channel.send(first) };
+    while (step) {
+      url = step.url;
+      sent = await step.fetch();
+      if (!sent) return yield outcome("unsent", [], new StoppedError("The batch was stopped"));
+      const { state, response: page, error } = sent;
+      // A listing by POST stays `ok` when its body is cut, and is no more whole for that.
+      if (state !== "ok" || !page || error) return yield outcome(state === "ok" ? "failed" : state, [], error);
+
+      const found = await itemsOf(page);
+      check("A page's items", found, someItems);
+      const items = Array.isArray(found) ? found : [...found];
+      count += items.length;
+      // If the way on cannot be found, this page's items are still good, and it is the next page that fails.
+      const planned = plan(page, { input, number, items, count });
+      await planned.catch(noop);
+      yield outcome("ok", items);
+      number++;
+      sent = undefined;
+      step = await planned;
+    }
+  } catch (error) {
+    yield outcome("failed", [], error);
+  } finally {
+    readAhead.cancel();
+  }
+}

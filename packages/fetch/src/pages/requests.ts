@@ -1,0 +1,77 @@
+import type { RequestSpec } from "../bulk/types.js";
+import type { HeadersSource } from "../policy/types.js";
+import { type HeaderMap, toHeaderMap } from "../request/header-map.js";
+import { parseUrl } from "../request/parts.js";
+import { isCredentialHeader } from "./credential-headers.js";
+import type { NextPage, PageRequest } from "./types.js";
+
+export interface PageSpec extends RequestSpec {
+  url: string;
+}
+
+export const isAddress = (value: unknown): value is string | URL => typeof value === "string" || value instanceof URL;
+
+const withoutCredentials = (headers: HeaderMap): HeaderMap =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !isCredentialHeader(name)));
+
+/** An absolute address with no fragment. The message leaves the text out, since it may hold a secret. */
+export function resolveUrl(address: string | URL, base?: string): URL {
+  try {
+    const url = base === undefined ? parseUrl(`${address}`) : new URL(address, base);
+    if (url.hash) url.hash = "";
+    return url;
+  } catch {
+    throw new TypeError("The page's address is not a valid URL; it must start with http:// or https://");
+  }
+}
+
+/** What tells one page's request from another's. */
+export function keyOf({ url, headers, body, json }: PageSpec, changed: boolean): string {
+  if (!changed) return url;
+  // Any other kind of body cannot be compared without reading it.
+  const text = !body || typeof body === "string" || body instanceof URLSearchParams ? `${body}` : Math.random();
+  return JSON.stringify([url, headers, text, json]);
+}
+
+/** Makes each page's request. A server chooses the next address, so credentials go only where the caller sent them. */
+export class PageRequests {
+  /** For the batch. Fixed headers go on each request instead, where they can be left off. */
+  readonly headers: HeadersSource | undefined;
+  readonly #fixed: HeaderMap;
+  readonly #origins = new Set<string>();
+
+  constructor(source: HeadersSource | undefined) {
+    this.#fixed = typeof source === "function" ? {} : toHeaderMap(source);
+    if (typeof source !== "function") return;
+    this.headers = async (context) => {
+      const isTrusted = this.#origins.has(parseUrl(context.url).origin);
+      if (isTrusted) return source(context);
+      return withoutCredentials(toHeaderMap(await source({ ...context, unauthorized: false, refresh: false })));
+    };
+  }
+
+  /** A listing's first request, and a function that makes the later ones. Other fields of the input ride along. */
+  begin(input: PageRequest): [first: PageSpec, follow: (next: NextPage & {}, base: string) => PageSpec] {
+    const spec = isAddress(input) ? { url: input } : input;
+    const { origin, href } = resolveUrl(spec.url);
+    if (this.headers) this.#origins.add(origin);
+    const headers = spec.headers ? { ...this.#fixed, ...toHeaderMap(spec.headers) } : this.#fixed;
+    const orNone = (map: HeaderMap): HeaderMap | undefined => (Object.keys(map).length > 0 ? map : undefined);
+    const first = { ...spec, url: href, headers: orNone(headers) };
+
+    function follow(next: NextPage & {}, base: string): PageSpec {
+      const changes = isAddress(next) ? { url: next } : next || {};
+      const url = resolveUrl(changes.url ?? href, base);
+      const kept = url.origin === origin ? headers : withoutCredentials(headers);
+      const replacesBody = "body" in changes || "json" in changes || changes.method?.toUpperCase() === "GET";
+      return {
+        ...first,
+        ...(replacesBody && { body: undefined, json: undefined }),
+        ...changes,
+        url: url.href,
+        headers: orNone(changes.headers ? { ...kept, ...toHeaderMap(changes.headers) } : kept),
+      };
+    }
+    return [first, follow];
+  }
+}

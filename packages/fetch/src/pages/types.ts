@@ -1,0 +1,70 @@
+import type { FetchAllOptions, FetchOutcome, RequestSpec } from "../bulk/types.js";
+import type { State } from "../policy/types.js";
+import type { BufferedResponse } from "../response/buffered-response.js";
+
+export type Sent = FetchOutcome<RequestSpec>;
+
+/** The first page of a listing. */
+export type PageRequest = string | URL | RequestSpec;
+
+/** An address, which may be relative to the page, or what differs from the first request. Nothing ends the listing. */
+export type NextPage =
+  string | URL | Partial<Pick<RequestSpec, "url" | "method" | "headers" | "body" | "json">> | null | undefined | false;
+
+export interface PageInfo<Item, Input = PageRequest> {
+  /** The listing's first request, as it was given. */
+  input: Input;
+  /** From 1. */
+  number: number;
+  /** This page's items. */
+  items: Item[];
+  /** How many items the listing has given, this page's included. It is the next page's offset. */
+  count: number;
+}
+
+type Awaitable<Value> = Value | PromiseLike<Value>;
+
+export interface PageRules<Item, Input = PageRequest> {
+  /** A page's items. @default The body, which must be a JSON array */
+  items?: ((page: BufferedResponse) => Awaitable<Iterable<Item>>) | undefined;
+  /** The page after this one. It alone ends a listing. @default The `Link` header's `rel="next"` */
+  next?: ((page: BufferedResponse, info: PageInfo<Item, Input>) => Awaitable<NextPage>) | undefined;
+  /**
+   * The last page's address. If it differs from the next one's in one number, the pages between are fetched in
+   * parallel. @default The `Link` header's `rel="last"`
+   */
+  last?: ((page: BufferedResponse, info: PageInfo<Item, Input>) => string | URL | null | undefined) | undefined;
+}
+
+/** The options of `fetchAll` that have no meaning for pages, which are read whole and in order. */
+export const NOT_FOR_PAGES = ["read", "order", "id", "serialBy"] as const;
+
+export interface PaginateOptions<Item = unknown, Input = PageRequest>
+  extends PageRules<Item, Input>,
+    Omit<FetchAllOptions<RequestSpec>, (typeof NOT_FOR_PAGES)[number]> {
+  /** The most pages that are fetched ahead of the reader, and the most listings that are open. @default 256 */
+  maxPending?: number | undefined;
+  /** Past this many bytes of pages not yet handed over, no more are fetched ahead. @default 32 MiB */
+  maxBufferedBytes?: number | undefined;
+}
+
+/** How one page ended. A page that is not `ok` is the last of its listing, and has no items. */
+export interface PageOutcome<Item = unknown, Input = PageRequest> {
+  /** The listing's place among the requests. */
+  index: number;
+  /** The listing's first request, as it was given. */
+  input: Input;
+  /** From 1. */
+  number: number;
+  url: string;
+  state: State;
+  attempts: number;
+  response: BufferedResponse | undefined;
+  items: Item[];
+  error: unknown;
+}
+
+export interface PageRun<Item = unknown, Input = PageRequest> extends AsyncIterableIterator<PageOutcome<Item, Input>> {
+  /** Sends nothing new. Each listing that was begun and is not finished ends with an `unsent` page. */
+  stop(): void;
+}
