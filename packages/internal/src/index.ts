@@ -11,6 +11,7 @@ export {
   checkOptions,
   type Rule,
 } from "./check.js";
+export { lendSignal, lendSignalToCall, peekSignal } from "./lend-signal.js";
 export { linkWhile } from "./link-while.js";
 export { noop } from "./noop.js";
 export { onAbort } from "./on-abort.js";
@@ -19,4 +20,5 @@ export { isFinal, retryAfterOf } from "./retry-fields.js";
 export { jitteredDoubling, retrySchedule, type Schedule } from "./schedule.js";
 export { signalOf } from "./signal-of.js";
 export { sleep } from "./sleep.js";
+export { isOwnTimeout, startTimeLimit, streamOf, watchAbandoned } from "./time-limit.js";
 export { startTimer, timeoutError } from "./timer.js";

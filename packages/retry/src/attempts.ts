@@ -1,71 +1,92 @@
-import { isFinal, noop, raceAbort, retryAfterOf, retrySchedule, sleep } from "@dogged/internal";
-import { bound } from "./bound.js";
-import type { RetryEvent, RetryOptions } from "./options.js";
+import { retryAdvice } from "@dogged/answers";
+import { createSchedule, exponential, fullJitter, type Schedule } from "@dogged/backoff";
+import {
+  isFinal,
+  noop,
+  raceAbort,
+  retryAfterOf,
+  sleep,
+  startTimeLimit,
+  streamOf,
+  watchAbandoned,
+} from "@dogged/internal";
+import type { RetryOptions } from "./options.js";
 
-type Attempt<T> = (attempt: number, signal: AbortSignal | undefined) => T | PromiseLike<T>;
+/** One attempt. It calls `onTake` when the user's function reads the signal. */
+type Work<T> = (attempt: number, signal: AbortSignal | undefined, onTake: () => void) => T | PromiseLike<T>;
 
-/** The retry loop. `retryable` is the field of that name on its own timeout errors. */
-async function loop<T>(options: RetryOptions<T>, run: Attempt<T>, retryable: boolean, own?: AbortSignal): Promise<T> {
-  const next = retrySchedule(options);
-  const [whole, releaseWhole] = bound([options.signal, own], options, "totalTimeoutMs", retryable);
-  const deadline = performance.now() + (options.totalTimeoutMs ?? Infinity);
-  // A result can go on working after it is returned: it is a stream, or has one as its body.
-  let stream: ReadableStream | undefined;
-  try {
-    for (let attempt = 1; ; attempt++) {
-      const [signal, release] = bound([whole], options, "timeoutMs", retryable);
-      let ended: Partial<RetryEvent<T>>;
-      try {
-        ended = { result: await raceAbort(run(attempt, signal), signal) };
-      } catch (error) {
-        ended = { error };
-      }
-      const { error, result } = ended;
-      stream = ([result, (result as Response)?.body] as ReadableStream[]).find((part) => part?.getReader);
-      release(stream);
-      whole?.throwIfAborted();
+type Ending<T> = { error: unknown; result?: never } | { result: T; error?: never };
 
-      const wanted =
-        "error" in ended
-          ? !isFinal(error) && (!options.retryOnError || options.retryOnError(error))
-          : options.retryOnResult?.(result as T);
-      const delayMs =
-        !!wanted &&
-        !!(await raceAbort(wanted, whole)) &&
-        next(retryAfterOf(error ?? result), deadline - performance.now());
-      if (typeof delayMs !== "number" || options.budget?.(true) === false) {
-        if ("error" in ended) throw error;
-        return result as T;
-      }
-      await raceAbort(options.onRetry?.({ attempt, delayMs, ...ended }), whole);
-      // Nobody will read it, and an open stream holds whatever feeds it.
-      stream?.cancel().catch(noop);
-      await sleep(delayMs, whole);
-    }
-  } finally {
-    releaseWhole(stream);
-  }
+const DEFAULT_BACKOFF = /* @__PURE__ */ fullJitter(/* @__PURE__ */ exponential({ baseMs: 100, maxMs: 10_000 }));
+const DEFAULT_MAX_ATTEMPTS = 3;
+const DEFAULT_MAX_WAIT_MS = 600_000;
+
+/** The least wait that an error or a result asks for, in a field of its own or in the HTTP answer that it holds. */
+const askedWaitMs = (failure: unknown): number => retryAfterOf(failure) || retryAdvice(failure).retryAfterMs;
+
+function wantsRetry<T>(ending: Ending<T>, options: RetryOptions<T>): boolean | PromiseLike<boolean> {
+  if (!("error" in ending)) return options.retryOnResult?.(ending.result) ?? false;
+  if (isFinal(ending.error)) return false;
+  return options.retryOnError ? options.retryOnError(ending.error) : !retryAdvice(ending.error).final;
 }
 
-/** Makes one call. Where a success needs no timer and no verdict, the loop is entered only if the first attempt fails. */
-export function runCall<T>(
-  options: RetryOptions<T>,
-  run: Attempt<T>,
-  retryable: boolean,
-  own?: AbortSignal,
-): Promise<T> {
-  options.budget?.();
-  if (options.signal || options.timeoutMs || options.totalTimeoutMs || options.retryOnResult) {
-    return loop(options, run, retryable, own);
-  }
-  let first: Promise<T>;
+/** The retry loop. `callerSignal` is the signal that came with this call's arguments. */
+export async function runAttempts<T>(work: Work<T>, options: RetryOptions<T>, callerSignal?: AbortSignal): Promise<T> {
+  const { timeoutMs, totalTimeoutMs, budget } = options;
+  let attempt = 0;
+  let lastToTakeSignal = 0;
+  // An attempt that never took its signal may still be running after a timeout, so only `retryOnError` may retry it.
+  const isRetryable = () => lastToTakeSignal === attempt || options.retryOnError !== undefined;
+
+  // A controller costs more than all the rest of a call, so a lone signal is passed on as it is.
+  const total =
+    totalTimeoutMs || (options.signal && callerSignal)
+      ? startTimeLimit([options.signal, callerSignal], { option: "totalTimeoutMs", ms: totalTimeoutMs, isRetryable })
+      : undefined;
+  const callSignal = total?.signal ?? options.signal ?? callerSignal;
+  const deadline = totalTimeoutMs ? performance.now() + totalTimeoutMs : Infinity;
+  let schedule: Schedule | undefined;
+  let ending: Ending<T> | undefined;
+  budget?.recordCall();
+
   try {
-    own?.throwIfAborted();
-    first = Promise.resolve(raceAbort(run(1, own), own));
-  } catch (error) {
-    first = Promise.reject(error);
+    for (;;) {
+      callSignal?.throwIfAborted();
+      const current = ++attempt;
+      const limit = timeoutMs
+        ? startTimeLimit([callSignal], { option: "timeoutMs", ms: timeoutMs, isRetryable })
+        : undefined;
+      const signal = limit?.signal ?? callSignal;
+      let running: T | PromiseLike<T> | undefined;
+      try {
+        running = work(attempt, signal, () => (lastToTakeSignal = Math.max(lastToTakeSignal, current)));
+        ending = { result: await raceAbort(running, signal) };
+      } catch (error) {
+        ending = { error };
+        watchAbandoned(running, error);
+      }
+      limit?.release(ending.result);
+      callSignal?.throwIfAborted();
+
+      const wanted = wantsRetry(ending, options);
+      if (!wanted || !(await raceAbort(wanted, callSignal))) break;
+      if (attempt >= (options.maxAttempts ?? DEFAULT_MAX_ATTEMPTS)) break;
+      const askedMs = askedWaitMs(ending.error ?? ending.result);
+      if (askedMs > (options.maxWaitMs ?? DEFAULT_MAX_WAIT_MS)) break;
+      schedule ??= createSchedule(options.backoff ?? DEFAULT_BACKOFF);
+      const delayMs = Math.max(schedule(attempt), askedMs);
+      if (performance.now() + delayMs >= deadline || budget?.tryRetry() === false) break;
+
+      await raceAbort(options.onRetry?.({ attempt, delayMs, ...ending }), callSignal);
+      // Nobody will read it, and an open stream holds whatever feeds it.
+      streamOf(ending.result)?.cancel().catch(noop);
+      await sleep(delayMs, callSignal);
+      // An attempt that timed out may have said since that it must not be repeated.
+      if (isFinal(ending.error)) break;
+    }
+  } finally {
+    total?.release(ending?.result);
   }
-  return first.then(undefined, () =>
-    loop(options, (attempt) => (attempt > 1 ? run(attempt, own) : first), retryable, own),
-  );
+  if ("error" in ending) throw ending.error;
+  return ending.result;
 }

@@ -7,8 +7,15 @@ export interface RetryBudgetOptions {
   reserve?: number | undefined;
 }
 
-/** Counts a new call, or a retry. Returns false, and counts nothing, if there is no retry to spare. */
-export type RetryBudget = (retry?: boolean) => boolean;
+export interface RetryBudget {
+  /** Counts a new call, which earns a share of a retry. */
+  recordCall(): void;
+  /** Spends one retry. Returns false, and spends nothing, if there is none to spare. */
+  tryRetry(): boolean;
+}
+
+/** One retry, less a margin for rounding, so that ten calls at a ratio of 0.1 do earn one. */
+const ONE_RETRY = 0.999;
 
 /** Calls and retries fade from the count over about this long. */
 const FADE_MS = 10_000;
@@ -20,13 +27,21 @@ export function retryBudget(options: RetryBudgetOptions = {}): RetryBudget {
   // A balance that fades, not a capped bucket: a burst of calls must earn all its retries before any fails.
   let balance = 0;
   let updatedAt = performance.now();
-  return (retry) => {
-    const before = updatedAt;
-    updatedAt = performance.now();
-    balance *= Math.exp((before - updatedAt) / FADE_MS);
-    // The margin absorbs rounding: ten calls at 0.1 earn one retry.
-    if (retry && balance + reserve < 0.999) return false;
-    balance += retry ? -1 : ratio;
-    return true;
+  const fade = (): void => {
+    const now = performance.now();
+    balance *= Math.exp((updatedAt - now) / FADE_MS);
+    updatedAt = now;
+  };
+  return {
+    recordCall() {
+      fade();
+      balance += ratio;
+    },
+    tryRetry() {
+      fade();
+      if (balance + reserve < ONE_RETRY) return false;
+      balance -= 1;
+      return true;
+    },
   };
 }

@@ -1,5 +1,5 @@
 import type { Backoff } from "@dogged/backoff";
-import { aFunction, aLimit, aSignal, aTimeout, type Rule } from "@dogged/internal";
+import { aDuration, aFunction, aLimit, aSignal, aTimeout, type Rule } from "@dogged/internal";
 import type { RetryBudget } from "./budget.js";
 
 export interface RetryEvent<T> {
@@ -18,7 +18,10 @@ export interface RetryOptions<T = unknown> {
   maxAttempts?: number | undefined;
   /** @default fullJitter(exponential({ baseMs: 100, maxMs: 10_000 })) */
   backoff?: Backoff | undefined;
-  /** Whether to retry an error. One that came with `retryable: false` never is. @default every error */
+  /**
+   * Whether to retry an error. One that came with `retryable: false` never is.
+   * @default every error, unless the server said not to or a timed-out attempt may still be running
+   */
   retryOnError?: ((error: unknown) => boolean | PromiseLike<boolean>) | undefined;
   /** Whether to retry a result. @default no result */
   retryOnResult?: ((result: T) => boolean | PromiseLike<boolean>) | undefined;
@@ -30,6 +33,8 @@ export interface RetryOptions<T = unknown> {
   timeoutMs?: number | undefined;
   /** Bounds the call, waits included. A wait that would pass it is not begun. @default Infinity */
   totalTimeoutMs?: number | undefined;
+  /** An error or a result that asks for a longer wait than this is final. @default 600_000 */
+  maxWaitMs?: number | undefined;
   /** From `retryBudget()`, shared between calls. */
   budget?: RetryBudget | undefined;
 }
@@ -43,5 +48,6 @@ export const rules: Record<keyof RetryOptions, Rule> = {
   signal: aSignal,
   timeoutMs: aTimeout,
   totalTimeoutMs: aTimeout,
-  budget: aFunction,
+  maxWaitMs: aDuration,
+  budget: ["the result of retryBudget()", (value) => typeof (value as RetryBudget | null)?.tryRetry === "function"],
 };

@@ -70,7 +70,67 @@ test("retryAfterMs is a floor, even past the longest timer", async () => {
   const backoff = constant(100);
   expect((await trace(failWith({ retryAfterMs: 2000 }), { backoff })).times).toEqual([0, 2000, 4000]);
   expect((await trace(failWith({ retryAfterMs: 10 }), { backoff })).times).toEqual([0, 100, 200]);
-  expect((await trace(failWith({ retryAfterMs: 2 ** 32 }), { maxAttempts: 2 })).times).toEqual([0, 2 ** 32]);
+  const patient = { maxAttempts: 2, maxWaitMs: Infinity };
+  expect((await trace(failWith({ retryAfterMs: 2 ** 32 }), patient)).times).toEqual([0, 2 ** 32]);
+});
+
+test.each([
+  [{ retryAfterMs: 600_000 }, [0, 600_000]],
+  [{ retryAfterMs: 600_001 }, [0]],
+  [{ retryAfterMs: Infinity }, [0]],
+  [{ status: 429, headers: { "retry-after": "9999999999" } }, [0]],
+  [{ status: 429, headers: { "retry-after": "3" } }, [0, 3000]],
+  [{ status: 429, headers: { "retry-after": "0" } }, [0, 7]],
+  [{ response: { statusCode: 503, headers: new Headers({ "retry-after-ms": "250" }) } }, [0, 250]],
+  [{ status: 400, headers: {} }, [0, 7]],
+  [{ status: 500, headers: { "x-should-retry": "false" } }, [0]],
+  [{ status: 429, headers: {}, error: { type: "insufficient_quota" } }, [0]],
+])("an error with %o is tried at %j", async (fields, times) => {
+  const ended = await trace(failWith(fields), { maxAttempts: 2, backoff: constant(7) });
+  expect(ended).toMatchObject({ times, error: fields, at: times.at(-1) });
+});
+
+test("a response that retryOnResult turns down is retried after its Retry-After", async () => {
+  const work = () => new Response(null, { status: 429, headers: { "retry-after": "2" } });
+  expect((await trace(work, { retryOnResult: (response) => !response.ok })).times).toEqual([0, 2000, 4000]);
+});
+
+test("retryOnError overrules the server's advice", async () => {
+  const work = failWith({ status: 500, headers: { "x-should-retry": "false" } });
+  expect((await trace(work, { retryOnError: () => true })).times).toHaveLength(3);
+});
+
+test("work that never took its signal is not run beside itself, by this loop or an outer one", async () => {
+  const options = { timeoutMs: 100, backoff: constant(10) };
+  expect(await trace(hang, options)).toMatchObject({ times: [0], error: { name: "TimeoutError", retryable: false } });
+  expect((await trace(() => retry(hang, options), {})).times).toEqual([0]);
+  expect((await trace(() => retry(hang, { totalTimeoutMs: 100 }), {})).times).toEqual([0]);
+  expect((await trace(hang, { ...options, retryOnError: () => true })).times).toEqual([0, 110, 220]);
+});
+
+test("each attempt must take the signal for itself", async () => {
+  const work = (context) => (context.attempt === 1 ? hang(context.signal) : hang());
+  expect((await trace(work, { timeoutMs: 100, backoff: constant(10) })).times).toEqual([0, 110]);
+});
+
+test.each(["timeoutMs", "totalTimeoutMs"])("work that %s cuts off can still forbid another try", async (limit) => {
+  const cutOff = Object.assign(new Error("It may have been applied"), { retryable: false });
+  const write = vi.fn(
+    ({ signal }) => new Promise((_, reject) => signal.addEventListener("abort", () => reject(cutOff))),
+  );
+  const { error } = await trace(() => retry(write, { [limit]: 100, backoff: constant(0) }), {});
+  expect(write).toHaveBeenCalledTimes(1);
+  expect(error).toMatchObject({ name: "TimeoutError", retryable: false, cause: cutOff });
+});
+
+test("the caller's reason for an abort is left alone", async () => {
+  const controller = new AbortController();
+  const reason = Object.assign(new Error("mine"), { name: "TimeoutError" });
+  setTimeout(() => controller.abort(reason), 30);
+  const write = ({ signal }) =>
+    new Promise((_, reject) => signal.addEventListener("abort", () => reject({ retryable: false })));
+  expect((await trace(write, { signal: controller.signal, timeoutMs: 100 })).error).toBe(reason);
+  expect(Reflect.ownKeys(reason).sort()).toEqual(["message", "name", "stack"]);
 });
 
 test("a wait past totalTimeoutMs is not begun", async () => {

@@ -1,11 +1,11 @@
-import { aFunction, check, checkOptions } from "@dogged/internal";
-import { runCall } from "./attempts.js";
+import { aFunction, check, checkOptions, lendSignal } from "@dogged/internal";
+import { runAttempts } from "./attempts.js";
 import { type RetryOptions, rules } from "./options.js";
 
 export interface AttemptContext {
   /** From 1. */
   readonly attempt: number;
-  /** Fires on the caller's abort or on a timeout. */
+  /** Fires on the caller's abort or on a timeout. A timeout is retried only if the attempt read this. */
   readonly signal: AbortSignal;
 }
 
@@ -26,5 +26,8 @@ export function retry<T>(
 ): Promise<T> {
   check("work", work, aFunction);
   checkOptions(options, rules);
-  return runCall(options, (attempt, signal) => work(signal ? { attempt, signal } : new IdleContext(attempt)), true);
+  return runAttempts(
+    (attempt, signal, onTake) => work(signal ? lendSignal({ attempt }, signal, onTake) : new IdleContext(attempt)),
+    options,
+  );
 }

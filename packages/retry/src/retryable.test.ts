@@ -72,6 +72,28 @@ test("an attempt that could not be handed a signal is not retried after a timeou
   expect(fn).toHaveBeenCalledTimes(4);
 });
 
+test("an attempt that had a place for a signal, but never read it, is not retried after a timeout", async () => {
+  const fn = vi.fn(hang);
+  const { signal } = new AbortController();
+  const call = retryable(retryable(fn, { timeoutMs: 60_000 }), { backoff, timeoutMs: 5 });
+  await expect(call("row", { signal })).rejects.toMatchObject({ name: "TimeoutError", retryable: false });
+  expect(fn).toHaveBeenCalledTimes(1);
+});
+
+test("the copy that carries the signal can be spread and changed, and a frozen original is left alone", async () => {
+  const tag = Symbol("tag");
+  const options = Object.freeze({ signal: undefined, [tag]: 1, limit: 2 });
+  const fn = async (given) => {
+    const before = { ...given };
+    Object.assign(given, { signal: null, limit: 3 });
+    return [before, { ...given }];
+  };
+  expect(await retryable(fn, { timeoutMs: 60_000 })(options)).toEqual([
+    { signal: expect.any(AbortSignal), [tag]: 1, limit: 2 },
+    { signal: null, [tag]: 1, limit: 3 },
+  ]);
+});
+
 test("a data field called signal is left alone", async () => {
   const reading = { signal: -71 };
   expect(await retryable(async (given) => given, { timeoutMs: 60_000 })(reading)).toBe(reading);

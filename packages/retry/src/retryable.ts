@@ -1,5 +1,5 @@
-import { aFunction, check, checkOptions, signalOf } from "@dogged/internal";
-import { runCall } from "./attempts.js";
+import { aFunction, check, checkOptions, lendSignalToCall, peekSignal } from "@dogged/internal";
+import { runAttempts } from "./attempts.js";
 import { type RetryOptions, rules } from "./options.js";
 
 /** Gives back `fn` with retries. It obeys a `signal` on a call's last argument, as `fetch` does. */
@@ -16,15 +16,12 @@ export function retryable(fn: (...args: unknown[]) => unknown, options: RetryOpt
   checkOptions(options, rules);
   const fixed = { ...options };
   return function (this: unknown, ...args: unknown[]): Promise<unknown> {
-    const own = signalOf(args);
-    const last = args.at(-1) as Record<PropertyKey, unknown>;
-    // Only an options object with a place for a signal is handed one. Adding one to any other could change the
-    // caller's data, and a platform object, such as a Request, cannot be copied.
-    const stoppable =
-      typeof last === "object" && last && "signal" in last && last.signal === own && !last[Symbol.toStringTag];
-    const run = (_: number, signal: AbortSignal | undefined): unknown =>
-      fn.apply(this, stoppable && signal !== own ? args.with(-1, { ...last, signal }) : args);
-    // An attempt that cannot be stopped may still be running after its timeout, so only retryOnError may retry it.
-    return runCall(fixed, run, stoppable || !!fixed.retryOnError, own);
+    const callerSignal = peekSignal(args);
+    return runAttempts(
+      (_, signal, onTake) =>
+        fn.apply(this, signal && signal !== callerSignal ? lendSignalToCall(args, signal, onTake) : args),
+      fixed,
+      callerSignal,
+    );
   };
 }
