@@ -1,3 +1,4 @@
+import { interpretError, interpretResult } from "@dogged/answers";
 import { retryAfterOf } from "@dogged/internal";
 import type { Verdict } from "./lane-types.js";
 
@@ -5,41 +6,26 @@ import type { Verdict } from "./lane-types.js";
 export type Settled =
   { ok: true; result: unknown; error?: undefined } | { ok: false; error: unknown; result?: undefined };
 
-export type Classify = (settled: Settled) => Verdict | Verdict["kind"] | undefined;
-
-/** The fields that the errors of most SDKs and drivers, and a `Response`, have in common. */
-interface Clues {
-  ok?: unknown;
-  name?: unknown;
-  code?: unknown;
-  status?: unknown;
-  statusCode?: unknown;
-  headers?: { get?: (name: string) => unknown; "retry-after"?: unknown };
-  response?: Clues;
-  cause?: Clues;
+export interface CallVerdict extends Verdict {
+  /** The account is out of credit, in the server's words. The key's other calls are then turned away for a minute. */
+  noCredit?: string | undefined;
 }
 
-const NO_ANSWER = /^(ECONN|ETIMEDOUT|EPIPE|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_(SOCKET|\w+_TIMEOUT))/;
+export type Classify = (settled: Settled) => CallVerdict | Verdict["kind"] | undefined;
 
-function kindOfStatus(status: number): Verdict["kind"] {
-  if (status === 429) return "refusal";
-  if (status === 503 || status === 529) return "overload";
-  return status >= 500 || status === 408 ? "failure" : "success";
-}
-
-/** Reads a status, a `retryAfterMs` or a network error's code. Any other error is a failure, any other result a success. */
-export function classifyByDefault({ ok, result, error }: Settled): Verdict | Verdict["kind"] {
-  // Data may have a `status` of its own, so a result is read only when it calls itself not ok, as a Response does.
-  if (ok && (result as Clues | undefined)?.ok !== false) return "success";
-  const clues: Clues = (ok ? result : error) ?? {};
-  const status = clues.status ?? clues.statusCode ?? clues.response?.status ?? clues.response?.statusCode;
-  const headers = clues.headers ?? clues.response?.headers;
-  const seconds = Number(typeof headers?.get === "function" ? headers.get("retry-after") : headers?.["retry-after"]);
-  const retryAfterMs = retryAfterOf(clues) || (seconds > 0 ? seconds * 1000 : undefined);
-  if (typeof status === "number" && status >= 400) return { kind: kindOfStatus(status), retryAfterMs };
-  if (retryAfterMs) return { kind: "refusal", retryAfterMs };
-  if (ok) return "success";
-  return clues.name === "TimeoutError" || NO_ANSWER.test(String(clues.code ?? clues.cause?.code))
-    ? "no-answer"
-    : "failure";
+/**
+ * Reads the HTTP answer or the network failure in an error or a response, as `fetchAll` would read it. Failing that,
+ * a `retryAfterMs` is a refusal, any other error a failure, and any other result a success.
+ */
+export function classifyByDefault({ ok, result, error }: Settled): CallVerdict | Verdict["kind"] {
+  const meaning = ok ? interpretResult(result) : interpretError(error);
+  // Data may have a `retryAfterMs` of its own, so a result's is read only if it calls itself not ok.
+  const failed = !ok || (result as Response | undefined)?.ok === false;
+  const askedMs = (failed && retryAfterOf(error ?? result)) || undefined;
+  if (!meaning) return askedMs ? { kind: "refusal", retryAfterMs: askedMs } : ok ? "success" : "failure";
+  if (meaning.fatal) return { kind: meaning.load, noCredit: meaning.reason ?? "The account is out of credit" };
+  // One bucket's limit must not hold back the key's other routes.
+  if (meaning.bucket) return meaning.load;
+  const statedMs = meaning.load === "success" ? undefined : meaning.retryAfterMs;
+  return { kind: meaning.load, retryAfterMs: askedMs ?? statedMs, quota: meaning.quota };
 }

@@ -3,13 +3,11 @@ import { LaneQueue } from "./lane.js";
 import type { Lane, ThrottleStatus } from "./lane-types.js";
 import { type LaneOptions, resolveOptions, type ThrottleOptions } from "./options.js";
 import { combine } from "./status.js";
-import { wrap } from "./wrap.js";
+import { createWrap, type Wrap } from "./wrap.js";
 
 export interface Throttle {
   /** Returns `fn` with the same parameters, each call waiting its turn. It obeys a `signal` on the last argument. */
-  wrap<This, Args extends unknown[], Result>(
-    fn: (this: This, ...args: Args) => Result,
-  ): (this: This, ...args: Args) => Promise<Awaited<Result>>;
+  wrap: Wrap;
   /** A queue of its own, for code that makes the attempts itself, as `fetchAll` does. */
   lane(options?: LaneOptions): Lane;
   /** The state of one key, or of all keys together. */
@@ -22,7 +20,7 @@ export function createThrottle<Args extends readonly unknown[] = never>(options:
   const gates = new Gates(settings);
   const calls = new LaneQueue(settings, gates, { bounded: true });
   return {
-    wrap: (fn) => wrap(calls, settings.classify, fn),
+    wrap: createWrap(calls, settings),
     lane: (laneOptions = {}) => new LaneQueue(settings, gates, laneOptions),
     status(key) {
       if (key !== undefined) return (gates.byKey.get(key) ?? gates.blank()).status();

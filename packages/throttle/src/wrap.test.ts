@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { getEventListeners } from "node:events";
 import { expect, test, vi } from "vitest";
 import { settle, sleep, times, useFakeTime } from "../test/harness.js";
-import { createThrottle, GaveUpError, QueueFullError } from "./index.js";
+import { createThrottle, GaveUpError, NoCreditError, QueueFullError } from "./index.js";
 
 useFakeTime();
 
@@ -56,6 +56,65 @@ test.each([
   const next = throttle.wrap(() => Date.now())();
   expect(throttle.status()).toMatchObject({ queued: 1, pausedUntil: 3000, reason: "retry-after" });
   expect(await settle([next])).toEqual([{ status: "fulfilled", value: 3000 }]);
+});
+
+test.each([
+  { retryAfterMs: 9_999_999_999_000 },
+  { status: 429, headers: { "retry-after": "9999999999" } },
+  { status: 429, headers: { "retry-after": "0" } },
+  { status: 429, headers: { "ratelimit-remaining": "0", "ratelimit-reset": "86400" } },
+  { status: 404, headers: { "retry-after": "3600" } },
+  { status: 429, headers: { "retry-after": "60", "x-ratelimit-bucket": "one-route" } },
+])("after %j the next call is made within seconds", async (error) => {
+  const throttle = createThrottle();
+  await settle([throttle.wrap(() => Promise.reject(error))()]);
+  const [{ value }] = await settle([throttle.wrap(() => Date.now())()]);
+  expect(value).toBeLessThan(5000);
+});
+
+test("the quota of a successful response is kept to", async () => {
+  const headers = { "x-ratelimit-remaining": "0", "x-ratelimit-reset": "30" };
+  const throttle = createThrottle();
+  await throttle.wrap(() => new Response("", { headers }))();
+  const [{ value }] = await settle([throttle.wrap(() => Date.now())()]);
+  expect(Math.floor(value / 1000)).toBe(30);
+});
+
+test("no credit turns that key's calls away for a minute, in the server's words", async () => {
+  const broke = { status: 429, headers: {}, error: { type: "insufficient_quota", message: "Check your plan" } };
+  const work = vi.fn((account) => sleep(5).then(() => (account === "broke" ? Promise.reject(broke) : "fine")));
+  const call = createThrottle({ concurrency: 1, key: (account) => account }).wrap(work);
+  const [first, ...rest] = await settle(times(200, () => call("broke")));
+  expect([first.reason, work.mock.calls.length, Date.now()]).toEqual([broke, 1, 5]);
+  for (const { reason } of rest) expect(reason).toBeInstanceOf(NoCreditError);
+  await expect(call("broke")).rejects.toMatchObject({ message: "Check your plan", retryable: false, cause: broke });
+  expect(await settle([call("other")])).toEqual([{ status: "fulfilled", value: "fine" }]);
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(await settle([call("broke")])).toEqual([{ status: "rejected", reason: broke }]);
+});
+
+test("timeoutMs counts from a call's start, not from its queueing", async () => {
+  const call = createThrottle({ concurrency: 2 }).wrap(() => sleep(50), { timeoutMs: 300 });
+  const results = await settle(times(100, () => call()));
+  expect(results.filter(({ status }) => status === "fulfilled")).toHaveLength(100);
+});
+
+test.each([
+  ["took its signal", ({ signal }) => signal, true],
+  ["never read its signal", () => {}, false],
+])("the timeout of a function that %s frees the slot", async (_, look, retryable) => {
+  const throttle = createThrottle();
+  const hang = vi.fn((options) => new Promise(() => look(options)));
+  const options = { signal: undefined };
+  const [{ reason }] = await settle([throttle.wrap(hang, { timeoutMs: 300 })(options)]);
+  expect(reason).toMatchObject({ name: "TimeoutError", retryable });
+  expect([Date.now(), throttle.status().inFlight, options.signal]).toEqual([300, 0, undefined]);
+  expect(hang.mock.calls[0][0].signal.reason).toBe(reason);
+});
+
+test("wrap refuses a bad option at once", () => {
+  expect(() => createThrottle().wrap(() => {}, { timeoutMs: 0 })).toThrow("timeoutMs must be a number above 0");
+  expect(() => createThrottle().wrap(() => {}, { timeout: 5 })).toThrow("timeout is not an option");
 });
 
 test("data with a status of its own is a success", async () => {

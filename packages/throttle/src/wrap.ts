@@ -1,48 +1,124 @@
-import { aFunction, check, signalOf } from "@dogged/internal";
-import type { Classify, Settled } from "./classify.js";
+import {
+  aFunction,
+  aTimeout,
+  check,
+  checkOptions,
+  lendSignalToCall,
+  peekSignal,
+  raceAbort,
+  startTimeLimit,
+  watchAbandoned,
+} from "@dogged/internal";
+import type { CallVerdict, Classify, Settled } from "./classify.js";
+import type { Clock } from "./clock.js";
+import { CreditStops } from "./credit.js";
 import type { Lane, Verdict } from "./lane-types.js";
+
+export interface WrapOptions {
+  /**
+   * Bounds a call from its start, so time in the queue does not count. The error is retryable only if the function
+   * read the `signal` on its last argument, since otherwise it may still be running.
+   * @default Infinity
+   */
+  timeoutMs?: number | undefined;
+}
+
+export type Wrap = <This, Args extends unknown[], Result>(
+  fn: (this: This, ...args: Args) => Result,
+  options?: WrapOptions,
+) => (this: This, ...args: Args) => Promise<Awaited<Result>>;
+
+interface WrapSettings {
+  adaptive: boolean;
+  classify: Classify;
+  clock: Clock;
+  key: ((...args: readonly unknown[]) => string) | undefined;
+}
 
 const KINDS: readonly unknown[] = ["success", "failure", "overload", "refusal", "no-answer"];
 
-function verdictOf(classify: Classify, settled: Settled): Verdict {
+/** An hourly quota, with slack. A longer pause is not believed, and the throttle probes for its end instead. */
+const LONGEST_PAUSE_MS = 65 * 60_000;
+
+function verdictOf(classify: Classify, settled: Settled): CallVerdict {
   const answer = classify(settled);
-  const verdict = typeof answer === "object" ? answer : { kind: answer };
-  if (verdict.kind !== "success") {
-    check("The kind that classify returns", verdict.kind, [
-      `one of ${KINDS.join(", ")}`,
-      (kind) => KINDS.includes(kind),
-    ]);
-  }
-  return verdict as Verdict;
+  if (answer === "success") return { kind: answer };
+  const verdict = (typeof answer === "object" ? { ...answer } : { kind: answer }) as CallVerdict;
+  check("The kind that classify returns", verdict.kind, [`one of ${KINDS.join(", ")}`, (kind) => KINDS.includes(kind)]);
+  if ((verdict.retryAfterMs ?? 0) > LONGEST_PAUSE_MS) verdict.retryAfterMs = undefined;
+  if ((verdict.quota?.resetMs ?? 0) > LONGEST_PAUSE_MS) verdict.quota = undefined;
+  return verdict;
 }
 
-/** Makes each call of `fn` wait its turn in `lane`, and tells the throttle how it went. */
-export function wrap<This, Args extends unknown[], Result>(
-  lane: Lane,
-  classify: Classify,
-  fn: (this: This, ...args: Args) => Result,
-): (this: This, ...args: Args) => Promise<Awaited<Result>> {
-  check("fn", fn, aFunction);
-  return async function (...args): Promise<Awaited<Result>> {
-    const signal = signalOf(args);
-    // Resuming here, rather than being called back by the queue, is what keeps the caller's async context.
-    const permit = await lane.acquire({ key: "", args, unrepeatable: false, maxWaitMs: Infinity, signal });
-    let verdict: Verdict | undefined;
-    try {
-      signal?.throwIfAborted();
-      permit.sent();
-      let result: Awaited<Result>;
+/** Calls `fn`, and rejects as soon as `ms` have passed or the caller aborts. */
+async function callWithin<Args extends unknown[], Result>(
+  ms: number,
+  fn: (args: Args) => Result,
+  args: Args,
+): Promise<Awaited<Result>> {
+  const callerSignal = peekSignal(args);
+  let tookSignal = false;
+  const { signal, release } = startTimeLimit([callerSignal], {
+    option: "timeoutMs",
+    ms,
+    isRetryable: () => tookSignal,
+  });
+  let running: Result | undefined;
+  let result: Awaited<Result> | undefined;
+  try {
+    running = fn(lendSignalToCall(args, signal, () => (tookSignal = true)));
+    result = await raceAbort(running, signal);
+    return result;
+  } catch (error) {
+    watchAbandoned(running, error);
+    throw error;
+  } finally {
+    release(result);
+  }
+}
+
+/** Makes a throttle's `wrap`: each call waits its turn in `lane`, and tells the throttle how it went. */
+export function createWrap(lane: Lane, { adaptive, classify, clock, key }: WrapSettings): Wrap {
+  const creditStops = new CreditStops(clock, key);
+
+  function judge(args: readonly unknown[], settled: Settled): Verdict {
+    const verdict = verdictOf(classify, settled);
+    if (adaptive && verdict.noCredit) creditStops.add(args, verdict.noCredit, settled.error ?? settled.result);
+    return verdict;
+  }
+
+  return <This, Args extends unknown[], Result>(
+    fn: (this: This, ...args: Args) => Result,
+    options: WrapOptions = {},
+  ) => {
+    check("fn", fn, aFunction);
+    checkOptions(options, { timeoutMs: aTimeout });
+    const { timeoutMs = Infinity } = options;
+    return async function (this: This, ...args: Args): Promise<Awaited<Result>> {
+      const signal = peekSignal(args);
+      creditStops.throwIfStopped(args);
+      // Resuming here, rather than being called back by the queue, is what keeps the caller's async context.
+      const permit = await lane.acquire({ key: "", args, unrepeatable: false, maxWaitMs: Infinity, signal });
+      let verdict: Verdict | undefined;
       try {
-        result = await fn.apply(this, args);
-      } catch (error) {
-        // The caller's own abort says nothing about the server.
-        if (!signal?.aborted) verdict = verdictOf(classify, { ok: false, error });
-        throw error;
+        signal?.throwIfAborted();
+        creditStops.throwIfStopped(args);
+        permit.sent();
+        let result: Awaited<Result>;
+        try {
+          result = await (timeoutMs < Infinity
+            ? callWithin(timeoutMs, (lent) => fn.apply(this, lent), args)
+            : fn.apply(this, args));
+        } catch (error) {
+          // The caller's own abort says nothing about the server.
+          if (!signal?.aborted) verdict = judge(args, { ok: false, error });
+          throw error;
+        }
+        verdict = judge(args, { ok: true, result });
+        return result;
+      } finally {
+        permit.release(verdict);
       }
-      verdict = verdictOf(classify, { ok: true, result });
-      return result;
-    } finally {
-      permit.release(verdict);
-    }
+    };
   };
 }
