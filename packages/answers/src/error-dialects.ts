@@ -13,7 +13,7 @@ export interface ErrorAnswer {
   quotaSpent: boolean;
 }
 
-/** One vendor's way of saying something with an error status. docs/dialects.md has the same rows. */
+/** One vendor's way of saying something with an error status. docs/dialects.md gives the source of each row. */
 interface ErrorDialect {
   statuses: readonly number[];
   matches(answer: ErrorAnswer): boolean;
@@ -42,20 +42,30 @@ function awsCode({ headers, json, text }: ErrorAnswer): string {
 
 /** The first row that matches decides. */
 const ERROR_DIALECTS: readonly ErrorDialect[] = [
+  // OpenAI and Anthropic.
   { statuses: [400, 402, 429], matches: ({ text }) => saysNoCredit(text), means: NO_CREDIT },
+  // GitHub's secondary limit, which asks for a minute's pause.
   {
     statuses: [403, 429],
     matches: ({ text }) => /secondary rate limit|abuse detection mechanism/i.test(text),
     means: { ...REFUSED, retryAfterMs: 60_000 },
   },
+  // GitHub's primary limit.
   { statuses: [403], matches: ({ quotaSpent }) => quotaSpent, means: REFUSED },
+  // Google.
   { statuses: [403], matches: ({ text }) => /"reason":\s*"(userR|r)ateLimitExceeded"/.test(text), means: REFUSED },
+  // Salesforce.
   { statuses: [403], matches: ({ text }) => /[">]REQUEST_LIMIT_EXCEEDED["<]/.test(text), means: REFUSED },
+  // Stripe.
   { statuses: [400], matches: ({ json }) => textOf(json?.error?.code) === "rate_limit", means: REFUSED },
+  // AWS.
   { statuses: [400, 403, 503], matches: (answer) => AWS_THROTTLING.test(awsCode(answer)), means: REFUSED },
+  // By default these proxies send their stock page only without passing the request on.
   { statuses: [503], matches: ({ text }) => NGINX_503.test(text), means: { ...TURNED_AWAY, imitable: true } },
   { statuses: [503], matches: ({ text }) => HAPROXY_503.test(text), means: { ...TURNED_AWAY, imitable: true } },
+  // Anthropic.
   { statuses: [529], matches: ({ json }) => textOf(json?.error?.type) === "overloaded_error", means: TURNED_AWAY },
+  // Cloudflare's connection to the origin was refused. Its 522 can come after connecting.
   { statuses: [521], matches: () => true, means: { applied: "no", transient: true, load: "failure" } },
 ];
 

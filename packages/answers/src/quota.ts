@@ -99,8 +99,10 @@ function metered(
 }
 
 const QUOTA_DIALECTS: readonly QuotaDialect[] = [
+  // The IETF's drafts, and the older headers that most servers send.
   { header: "ratelimit", read: structured },
   ...PREFIXES.map(prefixed),
+  // OpenAI.
   metered((meter, field) => `x-ratelimit-${field}-${meter}`, ["tokens"], goDuration),
   metered(
     (meter, field) => `anthropic-ratelimit-${meter}-${field}`,

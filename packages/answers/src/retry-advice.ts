@@ -17,6 +17,6 @@ export function shouldRetry(headers: HeaderReader): boolean | undefined {
 
 /** OpenAI's and Anthropic's error codes for an account that is out of credit or over a spending limit. */
 const NO_CREDIT =
-  /"(type|code|error_code)":\s*"(insufficient_quota|billing_error|enforced_spend_limit_reached)"|Your credit balance is too low/;
+  /"(type|code|error_code)":\s*"(insufficient_quota|billing_error|enforced_spend_limit_reached)"|balance is too low to access the Anthropic API/;
 
 export const saysNoCredit = (body: string): boolean => NO_CREDIT.test(body);

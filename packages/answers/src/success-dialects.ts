@@ -20,8 +20,8 @@ export const reportsErrorsInBody = (headers: HeaderReader, question: Question): 
 const isSlack = (headers: HeaderReader, { url }: Question): boolean =>
   url.startsWith(SLACK_API) || Boolean(headers.get("x-slack-req-id"));
 
-const errorsOf = (result: Fields | undefined): (Fields | undefined)[] =>
-  Array.isArray(result?.errors) ? result.errors : [];
+/** The specification asks for a list, but some servers give one error, or a string. */
+const errorsOf = (result: Fields | undefined): Fields[] => [result?.errors || []].flat();
 
 /** How long Shopify's bucket of query cost takes to hold enough for the query that it refused. */
 function refillMs(cost: Fields | undefined): number | undefined {
@@ -44,7 +44,7 @@ function meaningOfGraphql(json: Fields | undefined, operation: "query" | "mutati
     transient: throttled,
     load: throttled ? "refusal" : "success",
     retryAfterMs: throttled ? refillMs(json?.extensions?.cost) : undefined,
-    reason: textOf(errors[0]?.message) ?? "The GraphQL result has errors",
+    reason: textOf(errors[0]?.message ?? errors[0]) ?? "The GraphQL result has errors",
   };
 }
 
