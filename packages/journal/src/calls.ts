@@ -1,0 +1,132 @@
+import { check, type Rule } from "@dogged/internal";
+import { Entry, isUnfinished } from "./entry.js";
+import { JournalError } from "./errors.js";
+import type { JournalFile } from "./file/journal-file.js";
+import { digest, type Result, type ResultRecord } from "./file/records.js";
+import type { Id } from "./types.js";
+
+/** A result as a program's calls store it. */
+export interface CallResult extends Result {
+  /** What a task, or `read`, returned. */
+  value?: unknown;
+  /** Where a redirect led. */
+  url?: string;
+}
+
+export interface Call {
+  id: Id;
+  /** What it asks for, without credentials. */
+  asks: string;
+  isWrite: boolean;
+  /** The URL of a write that a later one can undo. */
+  target?: string | undefined;
+}
+
+/** An id that is held for one call, until `release`. */
+export interface Hold {
+  entry: Entry;
+  /** The earlier result, if it stands and nothing is to be sent. */
+  standing: (ResultRecord & CallResult) | undefined;
+  /** Throws if sending now would undo a later write. */
+  checkOrder(): void;
+  release(): void;
+}
+
+export interface CallsOptions {
+  retryFailed?: boolean | undefined;
+  /** Records before this offset do not count. */
+  since?: number | undefined;
+  /** To mask in what is stored, besides each call's own credentials. */
+  secrets?: string[] | undefined;
+}
+
+const anId: Rule = [
+  "a string or a number that names the call in every run",
+  (value) => (typeof value === "string" && value !== "") || Number.isFinite(value),
+];
+
+function rowOf(id: Id): string {
+  check("id", id, anId);
+  return digest(`call:${id}`);
+}
+
+/** Matches a program's calls to the journal by their ids. */
+export class Calls {
+  /** The rows that are held, each with the calls that wait for it. */
+  readonly #held = new Map<string, (() => void)[]>();
+
+  constructor(
+    readonly file: JournalFile,
+    readonly options: CallsOptions,
+  ) {}
+
+  /** A call whose id is already running waits for it, and then finds its result. */
+  hold(call: Call): Hold | Promise<Hold> {
+    const row = rowOf(call.id);
+    const waiting = this.#held.get(row);
+    if (waiting) return new Promise<void>((resume) => waiting.push(resume)).then(() => this.#take(row, call));
+    this.#held.set(row, []);
+    return this.#take(row, call);
+  }
+
+  /** The entry of an id that is `unknown`, or nothing if it is already in `wanted`, as when a script is run twice. */
+  unknown(id: Id, wanted: "ok" | "unsent"): Entry | undefined {
+    const row = rowOf(id);
+    const { fault, history } = this.file;
+    if (fault) throw fault;
+    const latest = history.latest(row);
+    const state = this.#held.has(row) ? "still running" : (latest?.state ?? "not in the journal");
+    if (state === wanted) return undefined;
+    if (!latest || state !== "unknown") {
+      throw new RangeError(`Only an unknown id can be marked; ${JSON.stringify(id)} is ${state}`);
+    }
+    const last = this.file.resultAt(latest.offset);
+    return new Entry(this.file, { row, id: last.id, request: last.request }, true, last);
+  }
+
+  #take(row: string, call: Call): Hold {
+    try {
+      return this.#match(row, call);
+    } catch (error) {
+      this.#release(row);
+      throw error;
+    }
+  }
+
+  #match(row: string, { id, asks, isWrite, target }: Call): Hold {
+    const { file } = this;
+    if (file.fault) throw file.fault;
+    const { retryFailed, since = 0 } = this.options;
+    const identity = { row, id: target === undefined ? undefined : digest(`url:${target}`), request: digest(asks) };
+    const offset = file.history.latest(row)?.offset ?? -1;
+    const recorded = offset < since ? undefined : file.resultAt(offset);
+
+    const isChanged = recorded !== undefined && recorded.request !== identity.request;
+    // What was never applied may be put right and sent under the same id.
+    if (isChanged && (recorded.state === "ok" || recorded.state === "unknown")) {
+      const message = `The journal has the id ${JSON.stringify(id)} for a different request. Give this one an id of its own.`;
+      throw new JournalError("DIFFERENT_REQUEST", message);
+    }
+    const last = isChanged ? undefined : recorded;
+    const isDue = !last || isUnfinished(last) || (retryFailed && last.state === "failed" && offset < file.length);
+    return {
+      entry: new Entry(file, identity, isWrite, last),
+      standing: isDue ? undefined : last,
+      checkOrder() {
+        // Writes to one URL go one at a time, so one that was recorded after this one also comes after it in the input.
+        if (!recorded || !identity.id || (file.history.appliedAt(identity.id) ?? 0) <= latestOffset(file, row)) return;
+        const message = `${JSON.stringify(id)} was not sent again, because it would undo a later write to the same URL.`;
+        throw new JournalError("SUPERSEDED", message);
+      },
+      release: () => this.#release(row),
+    };
+  }
+
+  #release(row: string): void {
+    const next = this.#held.get(row)?.shift();
+    if (next) next();
+    else this.#held.delete(row);
+  }
+}
+
+const latestOffset = (file: JournalFile, row: string): number => file.history.latest(row)?.offset ?? 0;

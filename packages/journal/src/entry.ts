@@ -1,0 +1,111 @@
+import type { JournalFile } from "./file/journal-file.js";
+import type { Identity, Result, ResultRecord, State } from "./file/records.js";
+
+/** Stripe, and the many servers that follow it, forget a key after 24 hours. The last hour is for the resend itself. */
+const KEY_LIFE_MS = 23 * 3_600_000;
+
+/** Whether the key that makes this write safe to repeat may have been forgotten. `keyed` is for a key not stored. */
+export function hasExpiredKey({ state, key, keyedAt }: ResultRecord, keyed = false): boolean {
+  return state === "unknown" && (keyed || key !== undefined) && Date.now() - (keyedAt ?? Infinity) > KEY_LIFE_MS;
+}
+
+/** Whether a row with this last result is sent without being asked for. */
+export function isUnfinished(result: ResultRecord, keyed = false): boolean {
+  return result.state === "unsent" || (result.again === true && !hasExpiredKey(result, keyed));
+}
+
+/** An attempt that is about to leave. */
+export interface Attempt {
+  /** It changes something, so it must be on record before it leaves. */
+  write: boolean;
+  /** It may be sent twice. */
+  repeatable: boolean;
+  /** It has an Idempotency-Key, whether or not that is the entry's `key`. */
+  keyed?: boolean;
+}
+
+/** Keeps the journal true of one row while it is sent. With no file it only works out the row's state. */
+export class Entry {
+  /** The Idempotency-Key to record. It starts as the earlier one, unless the write is known to have failed under that. */
+  key: string | undefined;
+  #keyedAt: number | undefined;
+  /** Known once an attempt has been about to leave. */
+  #repeatable: boolean | undefined;
+  /** The row's last record says that it is in flight. */
+  #isAnnounced = false;
+
+  constructor(
+    readonly file: JournalFile | undefined,
+    readonly identity: Identity,
+    /** Whether success changes something. */
+    readonly isWrite: boolean,
+    /** The row's last result, of this run or an earlier one. */
+    public last: ResultRecord | undefined,
+  ) {
+    // A server would answer the old key with the old error.
+    this.key = last?.state === "failed" && !last.again ? undefined : last?.key;
+    this.#keyedAt = last?.state === "unknown" ? last.keyedAt : undefined;
+  }
+
+  /** Await what it returns before the attempt leaves. It throws if the journal can no longer be kept. */
+  sending({ write, repeatable, keyed }: Attempt): Promise<void> | undefined {
+    const { file, key } = this;
+    const fault = file?.fault;
+    if (fault) throw fault;
+    this.#repeatable = repeatable;
+    if (!file || !write || this.#isAnnounced) return undefined;
+    this.#isAnnounced = true;
+    this.#keyedAt = keyed || key !== undefined ? (this.#keyedAt ?? Date.now()) : undefined;
+    const { row, id, request } = this.identity;
+    file.append({ type: "sending", row, id, request, key, keyedAt: this.#keyedAt, repeatable });
+    return file.sync();
+  }
+
+  /** A write that cannot be repeated is retried only on proof that it was not applied, and that is worth keeping. */
+  retrying(attempts: number): void {
+    if (this.#repeatable) return;
+    this.ended({ state: "unsent", attempts, error: "Waiting to retry when the run was killed" }, true);
+  }
+
+  /**
+   * Records how the row ended, and returns its result in the light of earlier attempts. A row that was `interrupted`
+   * is sent by the next run, if that is safe.
+   */
+  ended<Own extends Result>(result: Own, interrupted: boolean): Own | ResultRecord {
+    const { last } = this;
+    const hasLeft = this.#repeatable !== undefined;
+    if (interrupted && !hasLeft) return last ?? result;
+    // A later refusal says nothing of whether an earlier attempt was applied.
+    const state = last?.state === "unknown" && result.state !== "ok" ? "unknown" : result.state;
+    const unfinished = state !== "ok" && (interrupted || result.state === "unsent");
+    return this.#record(result, state, unfinished && (state !== "unknown" || !!(this.#repeatable ?? last?.again)));
+  }
+
+  /** An unknown write has been shown not to be applied, so it is safe to send again. */
+  absent(): void {
+    const error = "Its answer was lost, and it was found not to be applied";
+    this.#keyedAt = undefined;
+    this.#record({ state: "unsent", attempts: this.last?.attempts ?? 0, error }, "unsent", true);
+  }
+
+  /** Records the last result again, with changes, to be sent once more by the next run. */
+  keep(changes: Partial<Result> & Record<string, unknown>): ResultRecord {
+    const result = { ...(this.last as ResultRecord), ...changes };
+    return this.#record(result, result.state, true);
+  }
+
+  #record(result: Result, state: State, again: boolean): ResultRecord {
+    const { row, id, request } = this.identity;
+    const applied = state === "unknown" || (state === "ok" && this.isWrite);
+    const record: ResultRecord = Object.assign({ type: "result" as const, row, id, request }, result);
+    record.state = state;
+    record.key = this.key;
+    record.keyedAt = state === "unknown" ? this.#keyedAt : undefined;
+    record.applied = applied || undefined;
+    record.again = again || undefined;
+    this.file?.append(record);
+    this.#isAnnounced = false;
+    this.last = record;
+    return record;
+  }
+}

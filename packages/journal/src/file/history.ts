@@ -1,0 +1,70 @@
+import { asResult, isNote, type JournalRecord, type Note, type Notes, STATES, type State } from "./records.js";
+
+/** Where a row's last record is, and what it says. */
+export interface Latest {
+  offset: number;
+  state: State;
+  again: boolean;
+  applied: boolean;
+}
+
+// One number for each row, in place of an object, is what lets a million rows fit in memory.
+const pack = ({ offset, state, again, applied }: Latest): number =>
+  offset * 16 + STATES.indexOf(state) * 4 + Number(again) * 2 + Number(applied);
+
+function unpack(packed: number): Latest {
+  const flags = packed % 16;
+  const state = STATES[flags >> 2] as State;
+  return { offset: (packed - flags) / 16, state, again: (flags & 2) > 0, applied: (flags & 1) > 0 };
+}
+
+/** An index of a journal's records. The results themselves stay on disk. */
+export class History {
+  /** The last record of each type that is not about a row. */
+  readonly notes: { [Type in keyof Notes]?: Note<Type> & { offset: number } } = {};
+  readonly #rows = new Map<string, number>();
+  readonly #lastApplied = new Map<string, number>();
+  /** A write that is later refused was never applied, so it waits here, by row, for its result. */
+  readonly #inFlight = new Map<string, { id: string; offset: number }>();
+  #isIndexing = true;
+
+  latest(row: string): Latest | undefined {
+    const packed = this.#rows.get(row);
+    return packed === undefined ? undefined : unpack(packed);
+  }
+
+  *rows(): Generator<[row: string, latest: Latest]> {
+    for (const [row, packed] of this.#rows) yield [row, unpack(packed)];
+  }
+
+  /** The offset of the last write under this `id` that was applied, or may have been. */
+  appliedAt(id: string): number | undefined {
+    return this.#lastApplied.get(id);
+  }
+
+  add(record: JournalRecord, offset: number): void {
+    if (isNote(record)) return void Object.assign(this.notes, { [record.type]: { ...record, offset } });
+    if (!this.#isIndexing) return;
+    const { row, id, state, again = false, applied = false } = asResult(record);
+    this.#rows.set(row, pack({ offset, state, again, applied }));
+    if (id === undefined) return;
+    if (record.type === "sending") return void this.#inFlight.set(row, { id, offset });
+    this.#inFlight.delete(row);
+    if (applied) this.#lastApplied.set(id, offset);
+  }
+
+  /** Call it at the end of the file: the writes that are still in flight there will never have a result. */
+  endOfEarlierRuns(): void {
+    for (const { id, offset } of this.#inFlight.values()) {
+      this.#lastApplied.set(id, Math.max(offset, this.#lastApplied.get(id) ?? 0));
+    }
+    this.#inFlight.clear();
+  }
+
+  /** Frees the index of rows, for a caller that has looked up all that it needs. */
+  stopIndexing(): void {
+    this.#isIndexing = false;
+    this.#rows.clear();
+    this.#lastApplied.clear();
+  }
+}

@@ -1,0 +1,157 @@
+import { closeSync, existsSync, fdatasyncSync, fstatSync, openSync, realpathSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { cannotWrite, JournalError } from "../errors.js";
+import { type Line, lineReader, writeAt } from "./disk.js";
+import { History } from "./history.js";
+import { lock } from "./lock.js";
+import { Log } from "./log.js";
+import { asResult, FIRST_LINE, isNote, type JournalRecord, lineOf, type ResultRecord, VERSION } from "./records.js";
+import { replaceFile } from "./replace.js";
+import { scan } from "./scan.js";
+import { ageOfKeys, Version1 } from "./version-1.js";
+
+interface Closing {
+  makeRoom?: () => boolean;
+  keepFrom?: number;
+}
+
+/** A journal's file: the records of earlier runs and, after `begin`, those of this one. */
+export class JournalFile {
+  history = new History();
+  /** The length of the whole records that earlier runs left. */
+  length = 0;
+  readonly #realPath: string;
+  #unlock: (() => unknown) | undefined;
+  /** The file as it was read, torn tail and all. */
+  #read: { fd: number; size: number } | undefined;
+  #version1 = new Version1();
+  #needsUpgrade = false;
+  #log: Log | undefined;
+  #isClosed = false;
+  #lineAt: (offset: number) => Line | undefined = () => undefined;
+
+  private constructor(readonly path: string) {
+    this.#realPath = existsSync(path) ? realpathSync(path) : resolve(path);
+  }
+
+  /** Takes the lock, unless `readOnly`, and reads what earlier runs did. It changes no file. */
+  static async open(path: string, { readOnly = false } = {}): Promise<JournalFile> {
+    const file = new JournalFile(path);
+    if (!readOnly) file.#unlock = await lock(file.#realPath, path);
+    try {
+      if (existsSync(path)) await file.#load();
+      return file;
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
+  }
+
+  /** Why no more writes may leave, if that is so. */
+  get fault(): JournalError | undefined {
+    return this.#isClosed ? new JournalError("CLOSED", `${this.path} has been closed.`) : this.#log?.fault;
+  }
+
+  /** The result that the row's record at `offset` stands for. */
+  resultAt(offset: number): ResultRecord {
+    const line = this.#lineAt(offset) ?? (this.flush() ? undefined : this.#lineAt(offset));
+    if (!line) throw this.fault ?? new JournalError("DAMAGED", `${this.path} has been cut short.`);
+    const result = asResult(this.#version1.correct(JSON.parse(line.text), offset));
+    const { upgrade } = this.history.notes;
+    if (upgrade && offset < upgrade.offset) result.keyedAt = upgrade.at;
+    return result;
+  }
+
+  /** Forgets earlier runs. The file loses their records at `begin`. */
+  forget(): void {
+    this.history = new History();
+    this.length = 0;
+    this.#version1 = new Version1();
+    this.#needsUpgrade = false;
+  }
+
+  /** Starts this run's writing: it cuts a torn tail, and upgrades version 1. `onFault` hears of the first fault. */
+  begin(onFault: (error: JournalError) => void = () => {}): void {
+    // The lock does not reach a run in another container or on another machine, but its records do.
+    if ((statSync(this.#realPath, { throwIfNoEntry: false })?.size ?? 0) !== (this.#read?.size ?? 0)) {
+      throw new JournalError("LOCKED", `another process is writing ${this.path}.`);
+    }
+    const log = new Log(this.#realPath, this.path, this.length, onFault);
+    this.#log = log;
+    this.#lineAt = lineReader(() => log.fd);
+    if (this.#needsUpgrade) this.#upgrade(log);
+  }
+
+  append(record: JournalRecord): void {
+    if (this.#isClosed) return;
+    const offset = (this.#log as Log).append(lineOf(record));
+    this.history.add(record, offset);
+  }
+
+  /** Hands every record to the system, where a kill cannot lose it. Returns the reason if it cannot. */
+  flush(): JournalError | undefined {
+    return this.#log?.flush();
+  }
+
+  /** Resolves once every record so far is on the disk. Those who wait at the same time share one sync. */
+  sync(): Promise<void> {
+    return this.#isClosed ? Promise.reject(this.fault) : (this.#log as Log).sync();
+  }
+
+  /**
+   * Stores what it can, and frees the file. On a full disk it calls `makeRoom` for as long as that frees some. With
+   * `keepFrom`, the records before that offset are dropped. Resolves to the run's fault, if it had one.
+   */
+  async close({ makeRoom, keepFrom }: Closing = {}): Promise<JournalError | undefined> {
+    if (this.#isClosed) return undefined;
+    this.#isClosed = true;
+    const log = this.#log;
+    await log?.finish(makeRoom);
+    if (log && !log.fault && keepFrom !== undefined) this.#compact(log, keepFrom);
+    log?.close();
+    if (this.#read) closeSync(this.#read.fd);
+    this.#lineAt = () => undefined;
+    await this.#unlock?.();
+    return log?.fault;
+  }
+
+  async #load(): Promise<void> {
+    const fd = openSync(this.#realPath, "r");
+    const stats = fstatSync(fd);
+    this.#read = { fd, size: stats.size };
+    this.#lineAt = lineReader(() => fd);
+    const { version, length } = await scan(fd, this.path, (record, offset) => {
+      this.#version1.notice(record, offset);
+      this.history.add(isNote(record) ? record : this.#version1.correct(record, offset), offset);
+    });
+    this.history.endOfEarlierRuns();
+    this.length = length;
+    this.#needsUpgrade = version < VERSION;
+    if (!this.#needsUpgrade) return;
+    this.history.add({ type: "upgrade", at: this.history.notes.upgrade?.at ?? ageOfKeys(stats) }, length);
+  }
+
+  /** The old records stay as they are. Only the first line changes, so that an older release leaves the file alone. */
+  #upgrade(log: Log): void {
+    this.append({ type: "upgrade", at: this.history.notes.upgrade?.at ?? 0 });
+    const fault = log.flush();
+    if (fault) throw fault;
+    try {
+      fdatasyncSync(log.fd);
+      writeAt(log.fd, 0, Buffer.from(FIRST_LINE));
+    } catch (error) {
+      throw cannotWrite(this.path, error);
+    }
+  }
+
+  #compact(log: Log, keepFrom: number): void {
+    const { upgrade } = this.history.notes;
+    // The command names the rows of a job that version 1 began in version 1's way, so that note has to stay.
+    const head = FIRST_LINE + (upgrade ? lineOf({ type: "upgrade", at: upgrade.at }) : "");
+    try {
+      closeSync(replaceFile(this.#realPath, head, log.fd, keepFrom));
+    } catch {
+      // The journal is still whole, and only larger than it need be.
+    }
+  }
+}

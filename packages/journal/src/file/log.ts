@@ -1,0 +1,168 @@
+import { closeSync, constants, copyFileSync, fdatasync, fstatSync, ftruncateSync, openSync, statSync } from "node:fs";
+import { promisify } from "node:util";
+import { cannotWrite, codeOf, JournalError } from "../errors.js";
+import { writeAt } from "./disk.js";
+import { FIRST_LINE, lineOf } from "./records.js";
+import { OWNER_ONLY, replaceFile, syncFolder } from "./replace.js";
+
+const syncData = promisify(fdatasync);
+
+/** This many waiting writes start a sync without waiting for more. */
+const MOST_WAITERS = 256;
+const MOST_UNWRITTEN_BYTES = 1_000_000;
+/** How often a journal that has nothing to write checks that its file is still in place. */
+const CHECK_EVERY_MS = 1000;
+
+/** Appends lines. Those of one turn of the event loop share a write, and those that must last share a sync. */
+export class Log {
+  fd: number;
+  /** Why no more writes may leave. */
+  fault: JournalError | undefined;
+  /** The files that were replaced under this run. A sync may still be using one. */
+  readonly #retired: number[] = [];
+  #written: number;
+  #unwritten = "";
+  #unwrittenBytes = 0;
+  /** Set once the file takes no more lines. They then wait for `close`. */
+  #writeFailure: JournalError | undefined;
+  #wasOverwritten = false;
+  #lastSync: Promise<void> = Promise.resolve();
+  /** How many are waiting for a sync that has not yet started. */
+  #waiters = 0;
+  readonly #watch = setInterval(() => this.#writeChecked(), CHECK_EVERY_MS);
+
+  /** Keeps the first `length` bytes of the file. `onFault` hears of the first fault. */
+  constructor(
+    readonly realPath: string,
+    readonly shownPath: string,
+    length: number,
+    readonly onFault: (error: JournalError) => void,
+  ) {
+    this.#watch.unref();
+    try {
+      this.fd = openSync(realPath, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
+      ftruncateSync(this.fd, length);
+      if (length === 0) syncFolder(realPath);
+    } catch (error) {
+      clearInterval(this.#watch);
+      throw cannotWrite(shownPath, error);
+    }
+    this.#written = length;
+    if (length === 0) this.append(FIRST_LINE);
+    // A program that calls process.exit() would otherwise lose its last results.
+    process.on("exit", this.flush);
+  }
+
+  /** Returns the line's offset. */
+  append(line: string): number {
+    const offset = this.#written + this.#unwrittenBytes;
+    if (this.#unwritten === "") setImmediate(this.flush);
+    this.#unwritten += line;
+    this.#unwrittenBytes += Buffer.byteLength(line);
+    if (this.#unwrittenBytes > MOST_UNWRITTEN_BYTES) this.flush();
+    return offset;
+  }
+
+  /** Hands every line to the system, where a kill cannot lose it. Returns the reason if it cannot. */
+  readonly flush = (): JournalError | undefined => {
+    if (this.#unwritten) this.#writeChecked();
+    return this.#writeFailure;
+  };
+
+  /** Resolves once every line so far is on the disk, where a power cut cannot lose it. It rejects after any fault. */
+  sync(): Promise<void> {
+    if (this.#waiters++ === 0) this.#lastSync = this.#syncAfter(this.#lastSync);
+    return this.#lastSync;
+  }
+
+  /** Stores what it can. On a full disk it calls `makeRoom`, for as long as that says that it has freed some. */
+  async finish(makeRoom?: () => boolean): Promise<void> {
+    this.#writeChecked();
+    await this.sync().catch(() => {});
+    clearInterval(this.#watch);
+    process.off("exit", this.flush);
+    if (this.#wasOverwritten) return this.#markGap();
+    if (!/^E(NOSPC|DQUOT)$/.test(codeOf(this.#writeFailure?.cause) ?? "")) return;
+    do {
+      try {
+        this.#write();
+        return await syncData(this.fd);
+      } catch {}
+    } while (makeRoom?.());
+  }
+
+  close(): void {
+    for (const fd of [this.fd, ...this.#retired]) closeSync(fd);
+  }
+
+  #writeChecked(): void {
+    if (this.#writeFailure) return;
+    try {
+      this.#checkFile();
+      this.#write();
+    } catch (error) {
+      this.#failWriting(error);
+    }
+  }
+
+  #write(): void {
+    writeAt(this.fd, this.#written, Buffer.from(this.#unwritten));
+    this.#written += this.#unwrittenBytes;
+    this.#unwritten = "";
+    this.#unwrittenBytes = 0;
+  }
+
+  /** The lock does not stop a sync tool, nor a run in another container or on another machine. */
+  #checkFile(): void {
+    const open = fstatSync(this.fd, { bigint: true });
+    if (open.size < this.#written) {
+      this.#wasOverwritten = true;
+      this.#markGap();
+    }
+    if (open.size !== BigInt(this.#written)) throw new Error("another process has changed it");
+    const named = statSync(this.realPath, { bigint: true, throwIfNoEntry: false });
+    if (named?.ino !== open.ino || named.dev !== open.dev) this.#putBack(named !== undefined);
+  }
+
+  /** The file that is open still has every record, though it has lost its name. */
+  #putBack(hasReplacement: boolean): void {
+    if (hasReplacement) copyFileSync(this.realPath, `${this.realPath}.replaced`);
+    const restored = replaceFile(this.realPath, "", this.fd, 0);
+    this.#retired.push(this.fd);
+    this.fd = restored;
+    const what = hasReplacement ? `replaced (by what is now ${this.shownPath}.replaced)` : "deleted";
+    const message = `${this.shownPath} was ${what} while the job was running. It has been put back whole. Keep it away from tools that sync or clean folders.`;
+    this.#fail(new JournalError("REPLACED", message));
+  }
+
+  /** The file was overwritten in place by a shorter one. A later run must not take the lost rows for unsent. */
+  #markGap(): void {
+    try {
+      const { size } = fstatSync(this.fd);
+      writeAt(this.fd, size, Buffer.from((size === 0 ? FIRST_LINE : "\n") + lineOf({ type: "gap" })));
+    } catch {}
+  }
+
+  async #syncAfter(previous: Promise<void>): Promise<void> {
+    await previous.catch(() => {});
+    // While each turn of the event loop brings more writes, the process is busy anyway, and one sync can serve them all.
+    for (let seen = 0; seen < this.#waiters && this.#waiters < MOST_WAITERS; ) {
+      seen = this.#waiters;
+      await new Promise(setImmediate);
+    }
+    this.#waiters = 0;
+    if (!this.flush()) await syncData(this.fd).catch((error) => this.#failWriting(error));
+    if (this.fault) throw this.fault;
+  }
+
+  #failWriting(cause: unknown): void {
+    this.#writeFailure ??= cannotWrite(this.shownPath, cause);
+    this.#fail(this.#writeFailure);
+  }
+
+  #fail(fault: JournalError): void {
+    if (this.fault) return;
+    this.fault = fault;
+    this.onFault(fault);
+  }
+}

@@ -1,0 +1,102 @@
+import { hash } from "node:crypto";
+
+// What is stored, as docs/journal.md describes it. Users' journals outlive releases: change nothing here, or in what
+// is digested, without a new version and a way to read this one.
+
+export const VERSION = 2;
+export const FIRST_LINE = `{"format":"dogged-journal","version":${VERSION}}\n`;
+
+export const STATES = ["ok", "failed", "unknown", "unsent"] as const;
+export type State = (typeof STATES)[number];
+
+/** 96 bits of SHA-256. The journal holds these in place of requests. */
+export const digest = (text: string): string => hash("sha256", text, "hex").slice(0, 24);
+
+/** Which row a record is about. Each field is a digest. */
+export interface Identity {
+  row: string;
+  /** What the write is about: its id in the command, and the URL of a PUT, PATCH or DELETE in a program. */
+  id?: string | undefined;
+  /** The request, where `row` stands for an id alone. */
+  request?: string | undefined;
+}
+
+interface RowRecord extends Identity {
+  /** The Idempotency-Key to send again. */
+  key?: string | undefined;
+  /** When the write first left with its key, in milliseconds since 1970. */
+  keyedAt?: number | undefined;
+}
+
+export interface SendingRecord extends RowRecord {
+  type: "sending";
+  repeatable: boolean;
+}
+
+/** How a row ended. Any other field that JSON can hold is stored with it. */
+export interface Result {
+  state: State;
+  attempts: number;
+  status?: number;
+  /** By lower-case name. */
+  headers?: Record<string, string>;
+  body?: string;
+  bodyType?: "json" | "text" | "base64";
+  error?: string;
+  /** The write's answer was lost, and it was later found to be applied. */
+  verified?: boolean;
+}
+
+export interface ResultRecord extends RowRecord, Result {
+  type: "result";
+  /** The write was applied, or may have been. */
+  applied?: boolean | undefined;
+  /** The row is unfinished, and is safe to send again. */
+  again?: boolean | undefined;
+}
+
+/** The records that are not about a row, by type. Only the last of each type counts. */
+export interface Notes {
+  /** A run of the command began. Version 1 wrote no `at`. */
+  run: { command: string; at?: number; settings?: Record<string, string> };
+  /** The command's output starts with these bytes or, once `complete`, is exactly them. */
+  output: { bytes: number; sha256: string; complete: boolean };
+  /** The results before this are of reads that are being fetched afresh. */
+  refresh: object;
+  /** These rows were written and have left the input, and the user knows. */
+  left: { rows: string[] };
+  /** The records before this are of version 1, and no older than `at`. */
+  upgrade: { at: number };
+  /** Records before this have been lost. */
+  gap: object;
+}
+
+export type Note<Type extends keyof Notes = keyof Notes> = { [Each in Type]: { type: Each } & Notes[Each] }[Type];
+
+export type JournalRecord = SendingRecord | ResultRecord | Note;
+
+const NOTE_TYPES: readonly string[] = ["run", "output", "refresh", "left", "upgrade", "gap"] satisfies (keyof Notes)[];
+
+export const isNote = (record: JournalRecord): record is Note => record.type !== "sending" && record.type !== "result";
+
+export const lineOf = (record: JournalRecord): string => `${JSON.stringify(record)}\n`;
+
+/** Gives nothing for a line that is not a whole record. */
+export function parseRecord(text: string): JournalRecord | undefined {
+  try {
+    const record: JournalRecord = JSON.parse(text);
+    if (isNote(record)) return NOTE_TYPES.includes(record.type) ? record : undefined;
+    const hasState = record.type === "sending" || STATES.includes(record.state);
+    return hasState && /^[\da-f]{24}$/.test(record.row) ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The result of a row whose last record is this one. */
+export function asResult(record: SendingRecord | ResultRecord): ResultRecord {
+  if (record.type === "result") return record;
+  const { repeatable, ...about } = record;
+  const error = "In flight when the run was killed";
+  return { ...about, type: "result", state: "unknown", attempts: 1, error, applied: true, again: repeatable };
+}

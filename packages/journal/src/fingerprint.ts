@@ -1,0 +1,102 @@
+import { createHash, hash } from "node:crypto";
+import { unescape as unescapePercent } from "node:querystring";
+import { isSecretField, isSecretHeader, isSecretParameter, secretsOfHeader } from "./secrets/credentials.js";
+import { MASK } from "./secrets/redact.js";
+
+/** These differ each time that a program builds the same request. */
+const VOLATILE_HEADER =
+  /^(?:idempotency-key|traceparent|tracestate|user-agent|date)$|(?:request|correlation|trace)-id$/;
+
+const PARAMETER = /(?<=^|[?&])([\w-]+)=([^&#]+)/g;
+const JSON_FIELD = /"([\w-]+)"\s*:\s*"([^"\\]+)"/g;
+
+/** Writes requests and inputs as text to digest. It leaves their credentials out, and collects them. */
+export class Fingerprint {
+  readonly secrets: string[] = [];
+
+  /** A URL, or a form. */
+  query(text: string): string {
+    if (!text.includes("=")) return text;
+    return text.replace(PARAMETER, (whole, name, value) =>
+      isSecretParameter(name, value) ? `${name}=${this.#hide(unescapePercent(value))}` : whole,
+    );
+  }
+
+  headers(headers: Readonly<Record<string, string>>): string {
+    const lines: string[] = [];
+    for (const name in headers) {
+      const value = headers[name] as string;
+      if (isSecretHeader(name)) this.secrets.push(...secretsOfHeader(value));
+      else if (!VOLATILE_HEADER.test(name)) lines.push(`${name}:${value}`);
+    }
+    return lines.sort().join("\n");
+  }
+
+  /** JSON in which the order of fields makes no difference. */
+  value(value: unknown): string {
+    return JSON.stringify(value, (name, item) => this.#comparable(name, item)) ?? "";
+  }
+
+  /** A stream, or a function that makes a body, cannot be read without using it up, and gives no text. */
+  body(body: unknown): string | Promise<string> {
+    if (typeof body === "string") return /^\s*[[{]/.test(body) ? this.#jsonText(body) : this.query(body);
+    if (body instanceof URLSearchParams) return this.query(String(body));
+    if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) return hashOfBytes(body);
+    if (body instanceof Blob) return this.#blob(body);
+    return (body as FormData | undefined)?.[Symbol.toStringTag as never] === "FormData"
+      ? this.#form(body as FormData)
+      : "";
+  }
+
+  #hide(secret: string): string {
+    this.secrets.push(secret);
+    return MASK;
+  }
+
+  #comparable(name: string, item: unknown): unknown {
+    if (typeof item === "string") {
+      if (isSecretField(name, item)) return this.#hide(item);
+      return /^https?:/.test(item) ? this.query(item) : item;
+    }
+    if (typeof item === "bigint") return String(item);
+    if (typeof item !== "object" || item === null || Array.isArray(item)) return item;
+    if (item instanceof Map || item instanceof Set) return [...item];
+    if (item instanceof ArrayBuffer || ArrayBuffer.isView(item)) return hashOfBytes(item);
+    return Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+
+  #jsonText(text: string): string {
+    return text.replace(JSON_FIELD, (whole, name, value) =>
+      isSecretField(name, value) ? `"${name}":"${this.#hide(value)}"` : whole,
+    );
+  }
+
+  async #blob(blob: Blob): Promise<string> {
+    // A form that is already encoded has a boundary that differs each time.
+    if (blob.type.startsWith("multipart/form-data")) return "";
+    if (/json|urlencoded|^text\/plain/.test(blob.type) && blob.size <= LARGEST_TEXT_BYTES) {
+      return this.body(await blob.text());
+    }
+    const sha256 = createHash("sha256");
+    for await (const chunk of blob.stream()) sha256.update(chunk);
+    return sha256.digest("hex");
+  }
+
+  async #form(form: FormData): Promise<string> {
+    const parts: unknown[] = [];
+    for (const [name, part] of form) {
+      parts.push({ [name]: typeof part === "string" ? part : [part.name, await this.#blob(part)] });
+    }
+    return this.value(parts);
+  }
+}
+
+/** A larger Blob is hashed as it streams, with no search for credentials. */
+const LARGEST_TEXT_BYTES = 2 ** 20;
+
+function hashOfBytes(bytes: ArrayBuffer | ArrayBufferView): string {
+  const view = ArrayBuffer.isView(bytes)
+    ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength)
+    : new Uint8Array(bytes);
+  return hash("sha256", view, "hex");
+}

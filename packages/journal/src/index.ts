@@ -1,0 +1,11 @@
+// The layer below, which the dogged command is built on.
+export { type Attempt, Entry, hasExpiredKey, isUnfinished } from "./entry.js";
+export { JournalError, type JournalErrorCode, RecordedError, UnknownOutcomeError } from "./errors.js";
+export { readAt, writeAt } from "./file/disk.js";
+export type { History, Latest } from "./file/history.js";
+export { JournalFile } from "./file/journal-file.js";
+export { digest, type Note, type Result, type ResultRecord } from "./file/records.js";
+export { journalIn, openJournal } from "./journal.js";
+export { isSecretHeader, secretsOfHeader } from "./secrets/credentials.js";
+export { MASK, maskable, redact } from "./secrets/redact.js";
+export type { Id, Journal, JournalOptions, WrapOptions } from "./types.js";

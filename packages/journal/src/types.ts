@@ -1,0 +1,72 @@
+import type { State } from "./file/records.js";
+
+export type Id = string | number;
+
+export interface JournalOptions {
+  /** Send again what `failed` in an earlier run. That is safe, since a failed write was not applied. @default false */
+  retryFailed?: boolean | undefined;
+}
+
+export interface WrapOptions<Input> {
+  /** Names a call, the same way in every run. */
+  id: (input: Input) => Id;
+  /** Whether the task is harmless to run twice. If so, a call that was cut short is made again. @default false */
+  repeatable?: boolean | undefined;
+}
+
+export interface Journal extends AsyncDisposable {
+  /** Gives back `task` with a memory: a call that has ended under its id is answered from the journal. */
+  wrap<Input, Rest extends unknown[], Output>(
+    task: (input: Input, ...rest: Rest) => Output,
+    options: WrapOptions<Input>,
+  ): (input: Input, ...rest: Rest) => Promise<Awaited<Output>>;
+  /** Makes an `unknown` id `ok`, once you have found it applied. A wrapped task will give back `value`. */
+  markApplied(id: Id, value?: unknown): void;
+  /** Has an `unknown` id sent again, once you have found that it was not applied. */
+  markAbsent(id: Id): void;
+  /** Syncs the file and frees it for another run. It rejects if a record could not be stored. */
+  close(): Promise<void>;
+  /** How `fetchAll` uses the journal. */
+  track(request: TrackedRequest): RequestEntry | Promise<RequestEntry>;
+}
+
+// What follows matches `FetchJournal` in @dogged/fetch. Neither package imports the other.
+
+export interface TrackedRequest {
+  id: Id | undefined;
+  method: string;
+  url: string;
+  /** The request's own, by lower-case name. */
+  headers: Readonly<Record<string, string>>;
+  body: unknown;
+  json: unknown;
+  write: boolean;
+}
+
+export interface EndedRequest {
+  state: State;
+  attempts: number;
+  response: { status: number; url: string; headerRecord(): Record<string, string>; bytes(): Uint8Array } | undefined;
+  value: unknown;
+  error: unknown;
+  verified?: boolean | undefined;
+}
+
+export interface EarlierOutcome {
+  state: State;
+  attempts: number;
+  response?: { status: number; url: string; headers: Record<string, string>; body: Uint8Array } | undefined;
+  value?: unknown;
+  error?: unknown;
+  verified?: boolean | undefined;
+}
+
+export interface RequestEntry {
+  readonly earlier: EarlierOutcome | undefined;
+  readonly key: string | undefined;
+  sending(attempt: { headers: Readonly<Record<string, string>>; write: boolean; repeatable: boolean }): unknown;
+  retrying(attempts: number): void;
+  ended(outcome: EndedRequest, interrupted: boolean): State;
+  absent(): void;
+  release(): void;
+}
