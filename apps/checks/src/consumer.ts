@@ -36,7 +36,9 @@ export function useCommand(project: string): void {
   if (!/[1-9]\d+ ok/.test(said)) throw new Error(`The command's demo said: ${said}`);
 }
 
-/** Uses a package that is installed in `project` as a stranger would: from strict TypeScript, as ESM and as CommonJS. */
+/**
+ * Uses a package that is installed in `project` as a stranger would: from strict TypeScript, as ESM and as CommonJS.
+ */
 export function use(project: string, { name, bin }: Manifest): void {
   if (bin) useCommand(project);
   else {

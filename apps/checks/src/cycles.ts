@@ -21,7 +21,9 @@ function importGraph(folder: string, files: string[]): ImportGraph {
   return new Map(files.map((file) => [file, [...new Set(importsOf(file))]]));
 }
 
-/** Gives at least one cycle, as a list that ends with its first file, for each group of files that import each other. */
+/**
+ * Gives at least one cycle, as a list that ends with its first file, for each group of files that import each other.
+ */
 export function findCycles(folder: string, files: string[]): string[][] {
   const graph = importGraph(folder, files);
   const found: string[][] = [];

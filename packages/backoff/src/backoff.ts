@@ -1,6 +1,8 @@
 import type { Rule } from "@dogged/internal";
 
-/** The milliseconds to wait. `failures` starts at 1, and `previousMs`, the last wait, at 0. */
+/**
+ * Gives the milliseconds to wait after a failure. `failures` counts from 1. `previousMs` is the last wait, at first 0.
+ */
 export type Backoff = (failures: number, previousMs: number) => number;
 
 /** A number from 0 up to, not including, 1. */

@@ -2,20 +2,20 @@ import { aDuration, check, checkOptions } from "@dogged/internal";
 import { aWait, type Backoff, bounded } from "./backoff.js";
 
 export interface LinearOptions {
-  /** @default 0 */
+  /** Added once to every wait. @default 0 */
   baseMs?: number | undefined;
   /** Added for each failure. */
   stepMs: number;
-  /** @default Infinity */
+  /** The longest wait. @default Infinity */
   maxMs?: number | undefined;
 }
 
 export interface ExponentialOptions {
   /** The first wait. */
   baseMs: number;
-  /** @default 2 */
+  /** How many times longer each wait is than the one before. @default 2 */
   factor?: number | undefined;
-  /** @default Infinity */
+  /** The longest wait. @default Infinity */
   maxMs?: number | undefined;
 }
 
@@ -30,7 +30,8 @@ export function linear(options: LinearOptions): Backoff {
   checkOptions(options, { baseMs: aWait, stepMs: aWait, maxMs: aDuration });
   const { baseMs = 0, stepMs, maxMs } = options;
   check("stepMs", stepMs, aWait);
-  return (failures) => bounded(baseMs + (failures * stepMs || 0), maxMs);
+  // 0 * Infinity is NaN.
+  return (failures) => bounded(baseMs + (stepMs === 0 ? 0 : failures * stepMs), maxMs);
 }
 
 /** `baseMs * factor ** (failures - 1)`, up to `maxMs`. */
@@ -42,5 +43,6 @@ export function exponential(options: ExponentialOptions): Backoff {
   });
   const { baseMs, factor = 2, maxMs } = options;
   check("baseMs", baseMs, aWait);
-  return (failures) => bounded(baseMs * (factor ** (failures - 1) || 1), maxMs);
+  // 1 ** Infinity is NaN.
+  return (failures) => bounded(factor === 1 ? baseMs : baseMs * factor ** (failures - 1), maxMs);
 }

@@ -4,7 +4,7 @@ import { aWait, type Backoff, bounded, type Random } from "./backoff.js";
 export interface DecorrelatedOptions {
   /** The shortest wait. */
   baseMs: number;
-  /** @default Infinity */
+  /** The longest wait. @default Infinity */
   maxMs?: number | undefined;
   /** @default Math.random */
   random?: Random | undefined;
@@ -13,6 +13,7 @@ export interface DecorrelatedOptions {
 // Looked up on each draw, so that a test which replaces Math.random is obeyed.
 const defaultRandom: Random = () => Math.random();
 
+/** Keeps `fixedShare` of each wait, and draws the rest at random. */
 function jitter(backoff: Backoff, random: Random, fixedShare: number): Backoff {
   check("backoff", backoff, aFunction);
   check("random", random, aFunction);
@@ -33,5 +34,8 @@ export function decorrelated(options: DecorrelatedOptions): Backoff {
   checkOptions(options, { baseMs: aWait, maxMs: aDuration, random: aFunction });
   const { baseMs, maxMs, random = defaultRandom } = options;
   check("baseMs", baseMs, aWait);
-  return (_, previousMs) => bounded(baseMs + random() * (3 * Math.max(baseMs, bounded(previousMs)) - baseMs), maxMs);
+  return (_, previousMs) => {
+    const longestMs = 3 * Math.max(baseMs, bounded(previousMs));
+    return bounded(baseMs + random() * (longestMs - baseMs), maxMs);
+  };
 }

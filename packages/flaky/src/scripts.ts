@@ -1,4 +1,4 @@
-import { luck } from "./random.js";
+import { randomFrom } from "./random.js";
 import type { Fault, Script } from "./types.js";
 
 /** Each distinct request meets these faults in turn, and then none. */
@@ -11,7 +11,7 @@ export const inTurn =
 export const seeded =
   (seed: number, shares: readonly (readonly [share: number, fault: Fault])[]): Script =>
   ({ method, path, body, visit }) => {
-    let left = luck(seed, method, path, body, visit);
+    let left = randomFrom(seed, method, path, body, visit);
     for (const [share, fault] of shares) {
       left -= share;
       if (left < 0) return fault;

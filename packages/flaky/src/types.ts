@@ -36,9 +36,9 @@ export interface FlakyOptions {
   script?: Script | undefined;
   /** The service behind the faults. @default Echoes `{ method, path, body }` */
   handle?: ((request: Seen) => Reply | Promise<Reply>) | undefined;
-  /** Before each request is dealt with. @default 0 */
+  /** How long each request waits before it is handled. @default 0 */
   latencyMs?: number | ((request: Seen) => number) | undefined;
-  /** @default Any free one */
+  /** @default A free port */
   port?: number | undefined;
 }
 

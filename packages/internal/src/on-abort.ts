@@ -1,21 +1,15 @@
 import { noop } from "./noop.js";
 
-/** A place in the ring of a signal's listeners. Unlike a Set, it makes no garbage as it churns. */
-interface Link {
-  /** The head is the signal's one real listener, and tells the others. */
-  handleEvent: (reason: unknown) => void;
-  last: Link;
-  next: Link;
-}
+type Listener = (reason: unknown) => void;
 
-const rings = /* @__PURE__ */ new WeakMap<AbortSignal, Link>();
+const listenersOf = /* @__PURE__ */ new WeakMap<AbortSignal, Set<{ listener: Listener }>>();
 
-/** Leaves `link` in a ring of its own: it keeps nothing alive, and cutting it again does nothing. */
-function cut(link: Link): Link {
-  link.last.next = link.next;
-  link.next.last = link.last;
-  link.last = link.next = link;
-  return link;
+/** The one real listener of each signal. */
+function notifyAll(this: AbortSignal): void {
+  const entries = listenersOf.get(this) ?? [];
+  listenersOf.delete(this);
+  this.removeEventListener("abort", notifyAll);
+  for (const { listener } of entries) listener(this.reason);
 }
 
 /**
@@ -24,25 +18,18 @@ function cut(link: Link): Link {
  *
  * All callers share one real listener per signal, because Node warns past ten and adds each in linear time.
  */
-export function onAbort(signal: AbortSignal | null | undefined, listener: Link["handleEvent"]): () => void {
+export function onAbort(signal: AbortSignal | null | undefined, listener: Listener): () => void {
   if (!signal || signal.aborted) return noop;
-  let head = rings.get(signal) as Link;
-  if (!head) {
-    head = {
-      handleEvent(_) {
-        signal.removeEventListener("abort", head);
-        while (head.next !== head) cut(head.next).handleEvent(signal.reason);
-      },
-    } as Link;
-    head.last = head.next = head;
-    rings.set(signal, head);
+  let entries = listenersOf.get(signal);
+  if (!entries) {
+    entries = new Set();
+    listenersOf.set(signal, entries);
   }
-  if (head.next === head) signal.addEventListener("abort", head);
-  const link: Link = { handleEvent: listener, last: head.last, next: head };
-  head.last = link.last.next = link;
+  if (!entries.size) signal.addEventListener("abort", notifyAll);
+  // Wrapped, so that one function can listen twice.
+  const entry = { listener };
+  entries.add(entry);
   return () => {
-    // The head's closure keeps the first link for as long as the signal lives.
-    cut(link).handleEvent = noop;
-    if (head.next === head) signal.removeEventListener("abort", head);
+    if (entries.delete(entry) && !entries.size) signal.removeEventListener("abort", notifyAll);
   };
 }

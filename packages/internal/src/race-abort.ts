@@ -4,8 +4,10 @@ import { onAbort } from "./on-abort.js";
 export function raceAbort<T>(work: T | PromiseLike<T>, signal: AbortSignal | null | undefined): T | Promise<T> {
   if (!signal) return work as T;
   return new Promise<T>((resolve, reject) => {
-    Promise.resolve(work).then(resolve, reject).then(onAbort(signal, reject));
-    signal.throwIfAborted();
+    const removeListener = onAbort(signal, reject);
+    // Handled even if the signal has already fired, so that a later failure of `work` is no unhandled rejection.
+    Promise.resolve(work).then(resolve, reject).then(removeListener);
+    if (signal.aborted) reject(signal.reason);
   });
 }
 

@@ -1,5 +1,7 @@
-/** `setTimeout` fires at once when given more. */
-const LONGEST_MS = 2147483647;
+/** The longest delay that `setTimeout` takes. With a longer one it fires at once. */
+const LONGEST_MS = 2 ** 31 - 1;
+/** Timers count whole milliseconds, so they can fire up to this much too soon. */
+const ROUNDING_MS = 2;
 
 /** Calls `callback` after at least `ms`, however large, and returns the cancel function. */
 export function startTimer(ms: number, callback: () => void): () => void {
@@ -8,10 +10,10 @@ export function startTimer(ms: number, callback: () => void): () => void {
   const arm = (left: number): void => {
     timer = setTimeout(
       () => {
-        // Timers count whole milliseconds and can fire a little early, but Retry-After is a floor.
+        // A server counts even a slightly early request against its Retry-After.
         const early = dueAt - performance.now();
         if (left > LONGEST_MS) arm(left - LONGEST_MS);
-        else if (early > 0 && early < 2) timer = setTimeout(callback, 2);
+        else if (early > 0 && early < ROUNDING_MS) timer = setTimeout(callback, ROUNDING_MS);
         else callback();
       },
       Math.min(Math.ceil(left), LONGEST_MS),

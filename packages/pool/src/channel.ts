@@ -13,7 +13,9 @@ export interface Failure {
 
 /** What the scheduler needs from the queue. */
 export interface Consumer<Item> {
-  /** Whether one more item may start after `started` of them. After a no, the consumer calls `wake` when it has room. */
+  /**
+   * Whether one more item may start after `started` of them. After a no, the consumer calls `wake` when it has room.
+   */
   requestRoom(started: number): boolean;
   /** Adds an empty node at the end of the queue. */
   reserve(): QueueNode<Item>;

@@ -11,7 +11,9 @@ export class PoolError<Item = unknown> extends Error {
   }
 }
 
-/** The source handed an input over after the run had stopped. The task was never called for it, so it is safe to redo. */
+/**
+ * The source handed an input over after the run had stopped. The task was never called for it, so it is safe to redo.
+ */
 export class NotStartedError extends Error {
   override readonly name = "NotStartedError";
 
