@@ -7,28 +7,28 @@ export const SLOW_MODULE = new URL("./slow.js", import.meta.url);
 
 type ById = { Params: { id: string } };
 
-/** Nobody knows when Redis or the workers will be back, and the next call waits for them anyway. */
+/** The Retry-After while Redis or the workers are away. It is short, because the next call waits for them anyway. */
 const UNAVAILABLE_MS = 1000;
 
 /** The whole API, which is the same under every plan. */
 export function createServer(slowMs: number, options: OffloadOptions): FastifyInstance {
   const work = offload<typeof import("./slow.js")>(SLOW_MODULE, options);
-  // Or closing would wait for every client to give up its kept-alive connection.
+  // Without this, closing would wait for every client to give up its kept-alive connection.
   const app = Fastify({ forceCloseConnections: true });
   app.addHook("onReady", async () => work.ready());
   app.addHook("preClose", async () => {
     await work.close();
-    // Lets the last answers leave.
+    // Lets the last answers be written before their connections are closed.
     await nextTurn();
   });
 
   app.get<ById>("/fast/:id", async ({ params: { id } }) => ({ id, workMs: 0 }));
 
   app.get<ById>("/slow/:id", async ({ params: { id } }, reply) => {
-    const gone = new AbortController();
-    reply.raw.once("close", () => gone.abort());
+    const clientGone = new AbortController();
+    reply.raw.once("close", () => clientGone.abort());
     try {
-      return await work.tasks.slowCalc({ id, ms: slowMs }, { signal: gone.signal });
+      return await work.tasks.slowCalc({ id, ms: slowMs }, { signal: clientGone.signal });
     } catch (error) {
       // Only these prove that the task did not run, which is what a 503 with Retry-After promises.
       if (!(error instanceof OverloadedError || error instanceof UnavailableError)) throw error;

@@ -16,44 +16,44 @@ const AT_MOST_ONCE = {
   autoResubscribe: false,
 };
 
-/** A connection that owes an answer and is silent for this long is taken for dead. */
-const SILENCE_MS = 10_000;
+/** A connection that leaves a command unanswered for this long is closed. */
+const SOCKET_TIMEOUT_MS = 10_000;
 
-/** How long a worker has to notice that its job was given up. */
+/** How long a worker has to notice that its job was cancelled. */
 const CANCELLED_TTL_MS = 600_000;
 
 /** Replies that are read within this time of each other are deleted with one command. */
 const DELETE_AFTER_MS = 10;
 
-interface LinkEvents {
+interface CallerEvents {
   onReady(): void;
   onReply(id: string, reply: Buffer): void;
 }
 
 /** A caller's commands to Redis. Its sockets do not keep the process alive. */
-export class CallerLink {
+export class CallerClient {
   readonly caller = randomUUID();
-  /** Why Redis could last not be reached. */
+  /** The latest connection error. */
   lastError: Error | undefined;
   readonly #keys: ReturnType<typeof keysOf>;
-  readonly #events: LinkEvents;
+  readonly #events: CallerEvents;
   readonly #client: Redis;
   readonly #subscriber: Redis;
   readonly #queue: Queue<JobData>;
   /** Cancellations under way, and those that wait for a connection. */
   readonly #cancelling = new Map<string, Promise<unknown>>();
   /** Counts announcements that came since the last collection began. */
-  #announced = 0;
+  #unhandledAnnouncements = 0;
   /** The jobs whose replies have been read, and are soon to be deleted. */
-  #read: string[] = [];
+  #repliesToDelete: string[] = [];
   #adding: Promise<unknown> | undefined;
 
-  constructor(options: QueueOptions, events: LinkEvents) {
+  constructor(options: QueueOptions, events: CallerEvents) {
     const onError = (error: Error): void => {
       this.lastError = error;
     };
     const open = (): Redis => {
-      const client = createClient(options.connection, { ...AT_MOST_ONCE, socketTimeout: SILENCE_MS }, onError);
+      const client = createClient(options.connection, { ...AT_MOST_ONCE, socketTimeout: SOCKET_TIMEOUT_MS }, onError);
       return client.on("ready", () => client.stream.unref());
     };
     this.#keys = keysOf(options);
@@ -105,19 +105,20 @@ export class CallerLink {
 
   /** Reads the replies, and only then deletes them, so that a broken connection loses none. */
   async collect(): Promise<void> {
-    this.#deleteRead();
+    this.#deleteReplies();
     const replies = await this.#client.hgetallBuffer(this.#keys.replies(this.caller));
     for (const [id, reply] of Object.entries(replies)) this.#deliver(id, reply);
   }
 
   #deliver(id: string, reply: Buffer): void {
-    if (this.#read.push(id) === 1) setTimeout(() => this.#deleteRead(), DELETE_AFTER_MS);
+    if (this.#repliesToDelete.push(id) === 1) setTimeout(() => this.#deleteReplies(), DELETE_AFTER_MS);
     this.#events.onReply(id, reply);
   }
 
-  #deleteRead(): void {
-    if (this.#read.length) this.#client.call("HDEL", [this.#keys.replies(this.caller), ...this.#read]).catch(noop);
-    this.#read = [];
+  #deleteReplies(): void {
+    if (this.#repliesToDelete.length)
+      this.#client.call("HDEL", [this.#keys.replies(this.caller), ...this.#repliesToDelete]).catch(noop);
+    this.#repliesToDelete = [];
   }
 
   async #onAnnouncement(message: Buffer | undefined): Promise<void> {
@@ -126,11 +127,11 @@ export class CallerLink {
       return this.#deliver(message.toString("latin1", 0, space), message.subarray(space + 1));
     }
     // One collection at a time, each for all the replies that came during the last.
-    if (this.#announced++) return;
-    while (this.#announced) {
-      const served = this.#announced;
+    if (this.#unhandledAnnouncements++) return;
+    while (this.#unhandledAnnouncements) {
+      const served = this.#unhandledAnnouncements;
       await this.collect().catch(noop);
-      this.#announced -= served;
+      this.#unhandledAnnouncements -= served;
     }
   }
 
@@ -153,7 +154,7 @@ export class CallerLink {
   /** Removes a job, or has its worker stop it: now, or at the next connection. */
   cancel(id: string): void {
     const attempt = async (): Promise<void> => {
-      // Or the job might be added after it was found not to be there.
+      // Waits for any add in progress, which could otherwise create the job just after it was found to be absent.
       await this.#adding?.catch(noop);
       if ((await this.#queue.remove(id)) !== 1) {
         await this.#client.set(this.#keys.cancelled(id), 1, "PX", CANCELLED_TTL_MS);
@@ -162,14 +163,14 @@ export class CallerLink {
       this.#cancelling.delete(id);
     };
     // A program that ends right after an abort must not leave the task running.
-    const keepAlive = setTimeout(noop, SILENCE_MS);
-    const over = (): void => clearTimeout(keepAlive);
-    this.#cancelling.set(id, attempt().then(over, over));
+    const keepAlive = setTimeout(noop, SOCKET_TIMEOUT_MS);
+    const release = (): void => clearTimeout(keepAlive);
+    this.#cancelling.set(id, attempt().then(release, release));
   }
 
   async close(): Promise<void> {
     await Promise.all(this.#cancelling.values());
-    this.#deleteRead();
+    this.#deleteReplies();
     await this.#queue.close();
     // QUIT is answered after the commands that are under way.
     if (this.isUp) await this.#client.quit().catch(noop);

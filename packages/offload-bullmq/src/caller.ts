@@ -1,35 +1,36 @@
 import { onAbort } from "@dogged/internal";
 import { type Call, decode, type Reply, type Runner, unpackReply, unsendable, WorkerLostError } from "@dogged/offload";
-import { CallerLink } from "./caller-link.js";
-import type { BullmqOptions } from "./plan.js";
+import { CallerClient } from "./caller-client.js";
+import type { BullmqOptions } from "./options.js";
 import { type JobData, TICK_MS, toBytes } from "./protocol.js";
 import { UnavailableError } from "./unavailable-error.js";
 
 /** A call that has no outcome yet. */
-interface Pending {
+interface PendingCall {
   id: string;
   name: string;
-  /** Whether the attempt to add its job is over, and the error if that is in doubt. */
+  /** Whether the command that adds its job has ended, with or without success. */
   added: boolean;
+  /** Set if that command failed. The job may be in Redis all the same. */
   addError?: Error;
   resolve(reply: Buffer): void;
   reject(error: unknown): void;
-  unlisten(): void;
+  removeAbortListener(): void;
 }
 
 /** How many jobs are looked up in one tick, so that a long queue costs no more than a short one. */
 const CHECKS_PER_TICK = 500;
 
-/** With this many calls under way, hearing of replies in batches saves more time than it costs. */
+/** With this many calls pending, workers are asked to announce replies in batches, which is then faster. */
 const BUSY_CALLS = 64;
 
 /** Sends calls as jobs, and sees to it that each gets one outcome, whatever happens to Redis and the workers. */
 export class Caller implements Runner {
   readonly #settings: Required<BullmqOptions>;
-  readonly #link: CallerLink;
-  readonly #pending = new Map<string, Pending>();
+  readonly #redis: CallerClient;
+  readonly #pending = new Map<string, PendingCall>();
   /** The pending calls that have not left this process. */
-  readonly #unsent = new Map<Pending, JobData>();
+  readonly #unsent = new Map<PendingCall, JobData>();
   /** Keeps the process alive exactly while calls are pending. */
   readonly #timer = setInterval(() => this.#tick(), TICK_MS).unref();
   #calls = 0;
@@ -39,14 +40,14 @@ export class Caller implements Runner {
 
   constructor(settings: Required<BullmqOptions>) {
     this.#settings = settings;
-    this.#link = new CallerLink(settings, {
+    this.#redis = new CallerClient(settings, {
       onReady: () => this.#send(),
       onReply: (id, reply) => this.#receive(id, reply),
     });
   }
 
   run({ name, input, signal, timeoutMs }: Call): Promise<unknown> {
-    const { caller } = this.#link;
+    const { caller } = this.#redis;
     const { maxReruns, resultTtlMs } = this.#settings;
     let data: JobData;
     try {
@@ -58,32 +59,32 @@ export class Caller implements Runner {
     if (!this.#pending.size) {
       this.#silentTicks = 0;
       this.#timer.ref();
-      this.#link.connect();
+      this.#redis.connect();
     }
-    // Calls that are made together leave together.
+    // Calls that are made in one tick are sent in one batch.
     if (!this.#unsent.size) process.nextTick(() => this.#send());
 
     return new Promise<Buffer>((resolve, reject) => {
       // BullMQ refuses an id that is an integer or has a colon.
       const id = `${caller}-${++this.#calls}`;
-      const unlisten = onAbort(signal, (reason) => this.#abandon(call, reason));
-      const call: Pending = { id, name, added: false, resolve, reject, unlisten };
+      const removeAbortListener = onAbort(signal, (reason) => this.#abandon(call, reason));
+      const call: PendingCall = { id, name, added: false, resolve, reject, removeAbortListener };
       this.#pending.set(id, call);
       this.#unsent.set(call, data);
     }).then((reply) => unpackReply(decode<Reply>(reply)));
   }
 
   ready(): Promise<void> {
-    return this.#link.ready();
+    return this.#redis.ready();
   }
 
   close(): Promise<void> {
     clearInterval(this.#timer);
-    return this.#link.close();
+    return this.#redis.close();
   }
 
-  #take(call: Pending): Pending {
-    call.unlisten();
+  #remove(call: PendingCall): PendingCall {
+    call.removeAbortListener();
     this.#pending.delete(call.id);
     this.#unsent.delete(call);
     if (!this.#pending.size) this.#timer.unref();
@@ -91,32 +92,32 @@ export class Caller implements Runner {
   }
 
   #send(): void {
-    if (!this.#link.isUp || !this.#unsent.size) return;
+    if (!this.#redis.isUp || !this.#unsent.size) return;
     const batch = [...this.#unsent];
     this.#unsent.clear();
     const mark = (addError?: Error): void => {
       for (const [call] of batch) Object.assign(call, { added: true, addError });
     };
     // After an error, some may have been added all the same. The next check tells which.
-    this.#link.add(batch.map(([{ id, name }, data]) => ({ id, name, data }))).then(() => mark(), mark);
+    this.#redis.add(batch.map(([{ id, name }, data]) => ({ id, name, data }))).then(() => mark(), mark);
   }
 
   #receive(id: string, reply: Buffer): void {
     this.#silentTicks = 0;
     const call = this.#pending.get(id);
-    if (call) this.#take(call).resolve(reply);
+    if (call) this.#remove(call).resolve(reply);
   }
 
-  #abandon(call: Pending, reason: unknown): void {
-    if (!this.#unsent.has(call)) this.#link.cancel(call.id);
-    this.#take(call).reject(reason);
+  #abandon(call: PendingCall, reason: unknown): void {
+    if (!this.#unsent.has(call)) this.#redis.cancel(call.id);
+    this.#remove(call).reject(reason);
   }
 
   #tick(): void {
-    if (!this.#pending.size && !this.#link.isCancelling) return;
+    if (!this.#pending.size && !this.#redis.isCancelling) return;
     const overdue = this.#silentTicks++ * TICK_MS >= this.#settings.giveUpAfterMs;
-    if (!this.#link.isUp) {
-      if (overdue) this.#giveUp("Redis could not be reached", this.#link.lastError);
+    if (!this.#redis.isUp) {
+      if (overdue) this.#giveUp("Redis could not be reached", this.#redis.lastError);
     } else if (!this.#checking) {
       this.#checking = true;
       this.#check(overdue)
@@ -125,35 +126,37 @@ export class Caller implements Runner {
           this.#checking = false;
         });
     }
-    this.#link.connect();
+    this.#redis.connect();
   }
 
-  /** Finds the calls that no reply will come for. */
+  /**
+   * Fails the calls that will never get a reply. `overdue` means that `giveUpAfterMs` has passed with no worker seen.
+   */
   async #check(overdue: boolean): Promise<void> {
-    const link = this.#link;
-    const hasWorkers = await link.hasWorkers();
+    const redis = this.#redis;
+    const hasWorkers = await redis.hasWorkers();
     if (hasWorkers) this.#silentTicks = 0;
     const givingUp = overdue && !hasWorkers;
     const calls = this.#nextToCheck(givingUp ? Infinity : CHECKS_PER_TICK);
-    const states = await Promise.all(calls.map(({ id }) => (givingUp ? link.withdraw(id) : link.stateOf(id))));
+    const states = await Promise.all(calls.map(({ id }) => (givingUp ? redis.withdraw(id) : redis.stateOf(id))));
     // A worker replies before it finishes a job, so the reply to any job that is gone is there by now.
-    await link.collect();
+    await redis.collect();
 
-    const away = `no worker has served queue "${this.#settings.queue}" for ${this.#settings.giveUpAfterMs} ms`;
+    const noWorkers = `no worker has served queue "${this.#settings.queue}" for ${this.#settings.giveUpAfterMs} ms`;
     calls.forEach((call, index) => {
       if (!this.#pending.has(call.id)) return;
       const { name, addError: cause } = call;
-      if (states[index] === "withdrawn") this.#take(call).reject(new UnavailableError(name, away));
+      if (states[index] === "withdrawn") this.#remove(call).reject(new UnavailableError(name, noWorkers));
       else if (states[index] === "absent") {
         const why = cause ? `Redis did not confirm its job (${cause.message})` : "its job is gone from Redis";
         this.#abandon(call, new WorkerLostError(name, why, { cause }));
-      } else if (givingUp) this.#abandon(call, new WorkerLostError(name, away));
+      } else if (givingUp) this.#abandon(call, new WorkerLostError(name, noWorkers));
     });
   }
 
   /** The oldest calls. They are the ones that should be running, and the others come forward as these end. */
-  #nextToCheck(limit: number): Pending[] {
-    const calls: Pending[] = [];
+  #nextToCheck(limit: number): PendingCall[] {
+    const calls: PendingCall[] = [];
     for (const call of this.#pending.values()) {
       if (calls.length >= limit) break;
       if (call.added) calls.push(call);

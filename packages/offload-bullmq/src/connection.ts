@@ -17,7 +17,10 @@ export interface QueueOptions {
   prefix?: string;
 }
 
-/** Such as node-redis's, whose settings ioredis would misread and so go to its default address. */
+/**
+ * Detects a client of another library, such as node-redis. ioredis would misread it, and connect to its default
+ * address.
+ */
 const isOtherClient = (value: object): boolean => "duplicate" in value && !("status" in value);
 
 const aConnection: Rule = [
@@ -37,7 +40,9 @@ function settingsOf(connection: Connection): RedisOptions & { url?: string } {
   return "duplicate" in connection ? connection.options : connection;
 }
 
-/** Run first: it demands what is required, and keeps the password of a mistyped URL out of the message. */
+/**
+ * Checks the required options. Call it before `checkOptions`, whose message would show the password of a mistyped URL.
+ */
 export function checkQueue(options: Partial<QueueOptions> | undefined): void {
   const { connection, queue } = options ?? {};
   const shown = typeof connection === "string" ? connection.replace(/^(\w+:\/\/)?.*@/s, "$1...@") : connection;
@@ -61,7 +66,7 @@ export async function connected(client: Redis): Promise<void> {
   const failed = new AbortController();
   const onClose = (): void => failed.abort("it closed the connection");
   client.once("close", onClose);
-  // ioredis stops counting once the socket is open, which says nothing of a server that is frozen or behind a proxy.
+  // ioredis's own timeout ends once the socket is open, so it misses a server that is frozen or behind a proxy.
   const limitMs = client.options.connectTimeout || Infinity;
   const cancelTimer = startTimer(limitMs, () => failed.abort(`it did not answer in ${limitMs} ms`));
   try {
@@ -78,8 +83,8 @@ export async function connected(client: Redis): Promise<void> {
 }
 
 /**
- * Subscribes each time the client connects. `onMessage` is also called then, with nothing, for what was missed.
- * Messages only save waiting for the next tick.
+ * Subscribes each time the client connects, and then calls `onMessage` with no message, so that it can catch up.
+ * A lost message does no harm, because each side also polls Redis every `TICK_MS`.
  */
 export function listen(client: Redis, channel: string, onMessage: (message?: Buffer) => void): void {
   client.on("ready", () => client.subscribe(channel).then(() => onMessage(), noop));

@@ -4,13 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { WorkerLostError } from "@dogged/offload";
 import { UnavailableError } from "@dogged/offload-bullmq";
 import { pool } from "@dogged/pool";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { eventually, failure, stage } from "../../offload/test/support.js";
 import { fleet } from "../test/fleet.js";
 import { kill, withoutRedis } from "../test/redis.js";
 
 /** A relay to Redis that can swallow its answers, and then cut the connections. */
-async function relay({ host, port }) {
+async function relay({ onTestFinished }, { host, port }) {
   const sockets = [];
   const state = { deaf: false, cut: () => sockets.splice(0).map((socket) => socket.destroy()) };
   const server = createServer((near) => {
@@ -29,11 +29,22 @@ async function relay({ host, port }) {
   return Object.assign(state, { connection: { host, port: server.address().port } });
 }
 
-describe.skipIf(withoutRedis)("when things fail", () => {
-  test("every input of a pool gets one outcome, in order, though a worker is killed and Redis restarts", async () => {
-    const { redis, caller, machine } = await fleet({ persistent: true });
+// These mostly wait for locks and timeouts, so they run side by side.
+describe.skipIf(withoutRedis).concurrent("when things fail", () => {
+  // First, because it is the slowest.
+  test("a worker closes even if Redis is away", async (context) => {
+    const { redis, machine } = await fleet(context);
+    const child = await machine();
+    await redis.crash();
+    await sleep(100);
+    child.kill("SIGTERM");
+    expect(await once(child, "exit")).toEqual([0, null]);
+  });
+
+  test("every input of a pool gets one outcome, in order, though a worker is killed and Redis restarts", async (context) => {
+    const { redis, caller, machine } = await fleet(context, { persistent: true });
     const [victim] = await Promise.all([machine(), machine()]);
-    const scene = stage();
+    const scene = stage(context);
     // Items 40 to 43 hold all four threads, so the kill is sure to catch two tasks.
     const isHeld = (n) => n >= 40 && n < 44;
     const inputs = Array.from({ length: 300 }, (_, n) => (isHeld(n) ? scene.held(`${n}`) : scene.free(`${n}`)));
@@ -65,13 +76,13 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     expect(failed.length).toBeLessThanOrEqual(2 + 16);
   });
 
-  test.each([
+  test.for([
     [0, ["a"]],
     [1, ["a", "a", "a ended"]],
-  ])("a lost machine's task is run again only if asked: maxReruns %i", async (maxReruns, lines) => {
-    const { caller, machine } = await fleet();
+  ])("a lost machine's task is run again only if asked: maxReruns %i", async ([maxReruns, lines], context) => {
+    const { caller, machine } = await fleet(context);
     const victim = await machine();
-    const scene = stage();
+    const scene = stage(context);
     const outcome = caller({ maxReruns })
       .tasks.hold(scene.held("a"))
       .catch((error) => error);
@@ -83,10 +94,10 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     expect(scene.lines()).toEqual(lines);
   });
 
-  test("work that never yields keeps its lock for longer than lockMs", async () => {
-    const { caller, machine } = await fleet();
+  test("work that never yields keeps its lock for longer than lockMs", async (context) => {
+    const { caller, machine } = await fleet(context);
     await machine();
-    const scene = stage();
+    const scene = stage(context);
     const call = caller().tasks.hold(scene.held("a", { spin: true }));
     await scene.started("a");
     await sleep(4500);
@@ -94,10 +105,10 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     expect(await call).toBe("a");
   });
 
-  test("with no worker left, a started call is unknown, and a waiting one never runs", async () => {
-    const { caller, machine } = await fleet();
+  test("with no worker left, a started call is unknown, and a waiting one never runs", async (context) => {
+    const { caller, machine } = await fleet(context);
     const victim = await machine();
-    const scene = stage();
+    const scene = stage(context);
     const { tasks } = caller({ giveUpAfterMs: 500 });
     const errors = ["a", "b", "c"].map((label) => failure(tasks.hold(scene.held(label))));
     await Promise.all(["a", "b"].map(scene.started));
@@ -111,8 +122,8 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     expect(scene.lines().sort()).toEqual(["a", "b"]);
   });
 
-  test("with Redis away, a sent call is unknown, an unsent one did not run, and later ones work", async () => {
-    const { redis, caller, worker, inspector } = await fleet();
+  test("with Redis away, a sent call is unknown, an unsent one did not run, and later ones work", async (context) => {
+    const { redis, caller, worker, inspector } = await fleet(context);
     const { tasks } = caller({ giveUpAfterMs: 3000 });
     const sent = failure(tasks.echo(1));
     const client = inspector();
@@ -132,17 +143,17 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     expect(await tasks.double(2)).toBe(4);
   });
 
-  test("neither side waits for ever on a Redis that takes the connection and says nothing", async () => {
-    const { where, caller, worker } = await fleet();
-    const line = await relay(where.connection);
+  test("neither side waits for ever on a Redis that takes the connection and says nothing", async (context) => {
+    const { where, caller, worker } = await fleet(context);
+    const line = await relay(context, where.connection);
     line.deaf = true;
     const connection = { ...line.connection, connectTimeout: 300 };
     await expect(worker({ connection })).rejects.toThrow("Cannot connect to Redis");
     await expect(caller({ connection }).ready()).rejects.toThrow("Cannot connect to Redis");
   });
 
-  test("a call fails if Redis forgets its job", async () => {
-    const { caller, inspector } = await fleet();
+  test("a call fails if Redis forgets its job", async (context) => {
+    const { caller, inspector } = await fleet(context);
     const error = failure(caller().tasks.echo(1));
     const client = inspector();
     await eventually(async () => expect(await client.llen("bull:tasks:wait")).toBe(1));
@@ -150,13 +161,13 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     expect((await error).message).toBe('The outcome of task "echo" is unknown: its job is gone from Redis');
   });
 
-  test("a job that ends while its caller hears nothing runs once, and its result arrives", async () => {
-    const { where, caller, worker } = await fleet();
+  test("a job that ends while its caller hears nothing runs once, and its result arrives", async (context) => {
+    const { where, caller, worker } = await fleet(context);
     await worker();
-    const line = await relay(where.connection);
+    const line = await relay(context, where.connection);
     const { tasks } = caller({ connection: line.connection });
     await tasks.echo(0);
-    const scene = stage();
+    const scene = stage(context);
     line.deaf = true;
     const call = tasks.hold(scene.free("a"));
     await scene.started("a ended");
@@ -168,10 +179,10 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     expect(scene.lines()).toEqual(["a", "a ended"]);
   });
 
-  test("a worker that is told to close finishes its task, and its process ends", async () => {
-    const { caller, machine } = await fleet();
+  test("a worker that is told to close finishes its task, and its process ends", async (context) => {
+    const { caller, machine } = await fleet(context);
     const child = await machine();
-    const scene = stage();
+    const scene = stage(context);
     const call = caller().tasks.hold(scene.held("a"));
     await scene.started("a");
     const exited = once(child, "exit");
@@ -179,14 +190,5 @@ describe.skipIf(withoutRedis)("when things fail", () => {
     await sleep(100);
     scene.release();
     expect([await call, await exited]).toEqual(["a", [0, null]]);
-  });
-
-  test("a worker closes even if Redis is away", async () => {
-    const { redis, machine } = await fleet();
-    const child = await machine();
-    await redis.crash();
-    await sleep(100);
-    child.kill("SIGTERM");
-    expect(await once(child, "exit")).toEqual([0, null]);
   });
 });

@@ -27,8 +27,8 @@ describe.skipIf(withoutRedis)("bullmq", () => {
     onTestFinished(() => server.close());
     return bullmq(where);
   }
-  contract(makePlan);
-  workerContract(makePlan);
+  contract(makePlan, { sendsBlobs: false });
+  workerContract(makePlan, { onThreads: true });
 
   test("does not serve a module that is missing", async () => {
     const { where } = await fleet();
@@ -53,7 +53,7 @@ describe.skipIf(withoutRedis)("bullmq", () => {
     await eventually(async () => expect(await client.keys("*-*-*")).toEqual([]));
     const events = (await client.xrange("bull:tasks:events", "-", "+")).map(([, fields]) => fields.join(" "));
     expect(events.filter((event) => event.includes("returnvalue"))).toEqual(
-      Array(2).fill(expect.stringMatching(/returnvalue (null|undefined|) /)),
+      Array(2).fill(expect.stringContaining("returnvalue null ")),
     );
   });
 

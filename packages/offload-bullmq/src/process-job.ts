@@ -6,7 +6,7 @@ import { type JobData, toBytes, withinLimit } from "./protocol.js";
 export type EncodedTasks = Record<string, (input: string, options: CallOptions) => Promise<string>>;
 
 /** Has the plan's workers decode inputs and encode results, so that the thread that renews locks reads neither. */
-export const encoded = (plan: Plan): Plan => ({
+export const withoutDecoding = (plan: Plan): Plan => ({
   ...plan,
   start(module) {
     const runner = plan.start(module);
@@ -14,7 +14,8 @@ export const encoded = (plan: Plan): Plan => ({
   },
 });
 
-function fitting(part: "result" | "error", task: string, make: () => Buffer): Buffer {
+/** The reply that `make` gives or, if it throws, a reply that says why the result or error cannot be sent. */
+function replyOrUnsendable(part: "result" | "error", task: string, make: () => Buffer): Buffer {
   try {
     return make();
   } catch (cause) {
@@ -34,8 +35,8 @@ export async function processJob(
     const task = tasks[name] as EncodedTasks[string];
     // JSON has turned a timeout of Infinity into null.
     const reply = await task(data.input, { signal, timeoutMs: data.timeoutMs ?? undefined });
-    return { bytes: fitting("result", name, () => withinLimit(Buffer.from(reply, "base64"))), pauseMs: 0 };
+    return { bytes: replyOrUnsendable("result", name, () => withinLimit(Buffer.from(reply, "base64"))), pauseMs: 0 };
   } catch (error) {
-    return { bytes: fitting("error", name, () => toBytes(packError(error))), pauseMs: retryAfterOf(error) };
+    return { bytes: replyOrUnsendable("error", name, () => toBytes(packError(error))), pauseMs: retryAfterOf(error) };
   }
 }

@@ -14,11 +14,11 @@ export interface JobData {
   timeoutMs: number | undefined;
   maxReruns: number;
   resultTtlMs: number;
-  /** The caller would rather hear of several replies at once than of this one at once. */
+  /** The caller has many calls pending, so this reply may be announced in a batch with others. */
   busy?: true;
 }
 
-/** How often each side looks in Redis for what a notification may have failed to tell it. */
+/** How often callers and workers poll Redis, in case a pub/sub message was lost. */
 export const TICK_MS = 500;
 
 /** Our keys, beside BullMQ's own. */
@@ -30,7 +30,7 @@ export function keysOf({ prefix = "bull", queue }: QueueOptions) {
      * reply, or is empty, which means that the hash is to be read.
      */
     replies: (caller: string) => `${base}:replies:${caller}`,
-    /** Exists when a job's caller has given it up. */
+    /** Exists when a job's caller has cancelled it. */
     cancelled: (id: string) => `${base}:cancelled:${id}`,
     /** The channel that announces the id of such a job. */
     cancellations: `${base}:cancellations`,
@@ -39,7 +39,7 @@ export function keysOf({ prefix = "bull", queue }: QueueOptions) {
   };
 }
 
-/** Redis would close the connection on a value some times larger, failing other calls with it. */
+/** Redis would close the connection on a value a few times larger, failing other calls with it. */
 const MAX_BYTES = 64 * 2 ** 20;
 
 export function withinLimit(bytes: Uint8Array): Buffer {

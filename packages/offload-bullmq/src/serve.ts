@@ -2,9 +2,9 @@ import { aCount, aFunction, checkOptions, type Rule } from "@dogged/internal";
 import { offload, type Plan, threads } from "@dogged/offload";
 import { type Job, Worker } from "bullmq";
 import { checkQueue, type QueueOptions, queueRules } from "./connection.js";
-import { type EncodedTasks, encoded, processJob } from "./process-job.js";
+import { type EncodedTasks, processJob, withoutDecoding } from "./process-job.js";
 import { type JobData, TICK_MS } from "./protocol.js";
-import { WorkerLink } from "./worker-link.js";
+import { WorkerClient } from "./worker-client.js";
 
 export interface ServeOptions extends QueueOptions {
   /**
@@ -23,7 +23,7 @@ export interface ServeOptions extends QueueOptions {
    */
   maxPauseMs?: number;
   /**
-   * Hears of trouble with Redis, which the worker outlasts, and of jobs that it cannot read.
+   * Called with Redis errors, after which the worker carries on, and for jobs that it cannot read.
    * @default console.error
    */
   onError?: (error: Error) => void;
@@ -45,27 +45,27 @@ export async function serve(module: URL | string, options: ServeOptions): Promis
   checkOptions(options, { ...queueRules, plan: aLocalPlan, lockMs: aCount, maxPauseMs: aCount, onError: aFunction });
   const { queue, prefix = "bull", plan = threads(), lockMs = 30_000, maxPauseMs = 3_600_000 } = options;
   const { onError = console.error } = options;
-  const work = offload(module, { plan: encoded(plan), maxQueue: Infinity });
-  const link = new WorkerLink(options, onError);
+  const work = offload(module, { plan: withoutDecoding(plan), maxQueue: Infinity });
+  const redis = new WorkerClient(options, onError);
   try {
     await work.ready();
-    await link.connect();
+    await redis.connect();
   } catch (error) {
-    await link.close(work.close());
+    await redis.close(work.close());
     throw error;
   }
 
   async function handle(job: Job<JobData>): Promise<void> {
     const { id = "", data } = job;
     if (data?.dogged !== 1) throw new Error(`Job ${id} of queue "${queue}" is not from the bullmq() plan`);
-    const outcome = await link.unlessCancelled(id, (signal) => processJob(work.tasks as EncodedTasks, job, signal));
+    const outcome = await redis.unlessCancelled(id, (signal) => processJob(work.tasks as EncodedTasks, job, signal));
     if (!outcome) return;
-    if (outcome.pauseMs) link.pause(worker.toKey("limiter"), Math.min(outcome.pauseMs, maxPauseMs));
-    link.reply(id, data, outcome.bytes);
+    if (outcome.pauseMs) redis.pause(worker.toKey("limiter"), Math.min(outcome.pauseMs, maxPauseMs));
+    redis.reply(id, data, outcome.bytes);
   }
 
   const worker: Worker<JobData> = new Worker(queue, handle, {
-    connection: link.client,
+    connection: redis.client,
     prefix,
     concurrency: plan.workers,
     lockDuration: lockMs,
@@ -79,6 +79,6 @@ export async function serve(module: URL | string, options: ServeOptions): Promis
   worker.on("error", onError).on("failed", (_, error) => onError(error));
 
   let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => (closing ??= link.close(worker.close().then(work.close)));
+  const close = (): Promise<void> => (closing ??= redis.close(worker.close().then(work.close)));
   return { close, [Symbol.asyncDispose]: close };
 }

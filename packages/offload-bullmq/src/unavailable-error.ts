@@ -1,4 +1,7 @@
-/** Redis or the workers were away for too long. The task did not run and will not, so it is safe to call again. */
+/**
+ * Redis or the workers could not be reached for too long. The task did not run and will not, so it is safe to call
+ * again.
+ */
 export class UnavailableError extends Error {
   override readonly name = "UnavailableError";
 

@@ -4,20 +4,20 @@ import { connected, createClient, listen, type QueueOptions } from "./connection
 import { type JobData, keysOf, TICK_MS } from "./protocol.js";
 
 /** Commands wait out an outage, and keep their order. */
-const PATIENT = { maxRetriesPerRequest: null, enableOfflineQueue: true, autoResendUnfulfilledCommands: true };
+const WAIT_OUT_OUTAGES = { maxRetriesPerRequest: null, enableOfflineQueue: true, autoResendUnfulfilledCommands: true };
 
 /** Stores a reply unless the job has one already, and announces it if asked to. */
-const REPLY = `if redis.call("HSETNX", KEYS[1], ARGV[1], ARGV[2]) == 0 then return end
+const STORE_REPLY_SCRIPT = `if redis.call("HSETNX", KEYS[1], ARGV[1], ARGV[2]) == 0 then return end
 redis.call("PEXPIRE", KEYS[1], ARGV[3])
 if ARGV[4] == "1" then redis.call("PUBLISH", KEYS[1], ARGV[1] .. " " .. ARGV[2]) end`;
 
 /** The largest reply that goes in an announcement. Redis drops a listener that falls some megabytes behind. */
 const MAX_ANNOUNCED_BYTES = 8192;
-/** How long replies to a busy caller gather before they are announced together. */
-const GATHER_MS = 10;
+/** How long replies to a busy caller are collected before one announcement is sent for all. */
+const ANNOUNCE_BATCH_MS = 10;
 
 /** What BullMQ's `rateLimit` does, except that a shorter pause does not replace a longer one. */
-const PAUSE = `if redis.call("PTTL", KEYS[1]) < tonumber(ARGV[1]) then
+const PAUSE_SCRIPT = `if redis.call("PTTL", KEYS[1]) < tonumber(ARGV[1]) then
   redis.call("SET", KEYS[1], "${Number.MAX_SAFE_INTEGER}", "PX", ARGV[1])
 end`;
 
@@ -26,18 +26,20 @@ const HEARTBEAT_TTL_MS = 4 * TICK_MS;
 const FLUSH_MS = 10_000;
 
 /** A worker's commands to Redis. */
-export class WorkerLink {
-  /** BullMQ is to use it too, so that a pause and a reply reach Redis before their job is finished. */
+export class WorkerClient {
+  /** BullMQ shares this connection, so that a pause and a reply reach Redis before their job is finished. */
   readonly client: Redis;
   readonly #subscriber: Redis;
   readonly #keys: ReturnType<typeof keysOf>;
   readonly #onError: (error: Error) => void;
   /** The id of each running job. A job that stalled may be here twice. */
   readonly #running = new Map<AbortController, string>();
-  /** Controllers that have not fired. Making one is slow, and no task ever sees their signals. */
-  readonly #spare: AbortController[] = [];
+  /**
+   * Unfired controllers are reused, because making one is slow. That is safe, since no task ever sees their signals.
+   */
+  readonly #spareControllers: AbortController[] = [];
   /** The channels on which an announcement is due. */
-  readonly #gathering = new Set<string>();
+  readonly #announcementsDue = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #flushLeftMs = Infinity;
 
@@ -45,33 +47,33 @@ export class WorkerLink {
     this.#keys = keysOf(options);
     this.#onError = onError;
     // BullMQ reports the errors of the connection.
-    this.client = createClient(options.connection, PATIENT, noop);
-    this.#subscriber = createClient(options.connection, PATIENT, noop);
+    this.client = createClient(options.connection, WAIT_OUT_OUTAGES, noop);
+    this.#subscriber = createClient(options.connection, WAIT_OUT_OUTAGES, noop);
     listen(this.#subscriber, this.#keys.cancellations, (id) => this.#cancel(id?.toString()));
   }
 
   async connect(): Promise<void> {
     for (const client of [this.#subscriber, this.client]) client.connect().catch(noop);
     await connected(this.client);
-    await this.#beat();
+    await this.#sendHeartbeat();
     this.#timer = setInterval(() => this.#tick(), TICK_MS);
   }
 
-  /** Runs `work` with a signal that fires if the job's caller gives it up, and then gives no result. */
+  /** Runs `work` with a signal that fires if the job's caller cancels it. The result is then `undefined`. */
   async unlessCancelled<T>(id: string, work: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
-    const controller = this.#spare.pop() ?? new AbortController();
+    const controller = this.#spareControllers.pop() ?? new AbortController();
     this.#running.set(controller, id);
     try {
       const result = await work(controller.signal);
       return controller.signal.aborted ? undefined : result;
     } finally {
       this.#running.delete(controller);
-      if (!controller.signal.aborted) this.#spare.push(controller);
+      if (!controller.signal.aborted) this.#spareControllers.push(controller);
     }
   }
 
   pause(limiterKey: string, ms: number): void {
-    this.client.eval(PAUSE, 1, limiterKey, Math.ceil(ms)).catch(this.#onError);
+    this.client.eval(PAUSE_SCRIPT, 1, limiterKey, Math.ceil(ms)).catch(this.#onError);
   }
 
   reply(id: string, { caller, resultTtlMs, busy }: JobData, bytes: Buffer): void {
@@ -80,19 +82,24 @@ export class WorkerLink {
     stream.cork();
     process.nextTick(() => stream.uncork());
     const key = this.#keys.replies(caller);
-    const atOnce = !busy && bytes.length <= MAX_ANNOUNCED_BYTES;
-    this.client.eval(REPLY, 1, key, id, bytes, resultTtlMs, Number(atOnce)).catch(this.#onError);
-    if (atOnce || this.#gathering.has(key)) return;
+    const announceWithReply = !busy && bytes.length <= MAX_ANNOUNCED_BYTES;
+    this.client
+      .eval(STORE_REPLY_SCRIPT, 1, key, id, bytes, resultTtlMs, Number(announceWithReply))
+      .catch(this.#onError);
+    if (announceWithReply || this.#announcementsDue.has(key)) return;
     const announce = (): void => {
-      this.#gathering.delete(key);
+      this.#announcementsDue.delete(key);
       this.client.publish(key, "").catch(noop);
     };
-    this.#gathering.add(key);
-    if (busy) setTimeout(announce, GATHER_MS);
+    this.#announcementsDue.add(key);
+    if (busy) setTimeout(announce, ANNOUNCE_BATCH_MS);
     else announce();
   }
 
-  /** Hangs up after `drained`. If that still waits for Redis long after the last task, hanging up is what ends it. */
+  /**
+   * Disconnects after `drained`. If Redis is away, `#tick` disconnects `FLUSH_MS` after the last task, which settles
+   * it.
+   */
   async close(drained: Promise<unknown>): Promise<void> {
     this.#flushLeftMs = FLUSH_MS;
     await drained;
@@ -105,10 +112,10 @@ export class WorkerLink {
   #tick(): void {
     if (!this.#running.size) this.#flushLeftMs -= TICK_MS;
     if (this.#flushLeftMs < 0) this.client.disconnect();
-    else if (this.client.status === "ready") this.#beat().catch(this.#onError);
+    else if (this.client.status === "ready") this.#sendHeartbeat().catch(this.#onError);
   }
 
-  async #beat(): Promise<void> {
+  async #sendHeartbeat(): Promise<void> {
     const ids = [...this.#running.values()];
     await this.client.set(this.#keys.heartbeat, 1, "PX", HEARTBEAT_TTL_MS);
     const cancelled = ids.length ? await this.client.mget(ids.map(this.#keys.cancelled)) : [];

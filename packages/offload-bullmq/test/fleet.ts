@@ -3,12 +3,12 @@ import { fileURLToPath } from "node:url";
 import { offload, threads } from "@dogged/offload";
 import { bullmq, serve } from "@dogged/offload-bullmq";
 import { Redis } from "ioredis";
-import { onTestFinished } from "vitest";
+import * as vitest from "vitest";
 import { TASKS } from "../../offload/test/support.js";
 import { kill, printed, startRedis } from "./redis.js";
 
-/** A Redis, with ways to add callers and workers that all end with the test. */
-export async function fleet(redisOptions = {}) {
+/** A Redis, with ways to add callers and workers that all end with the test. A concurrent test passes its context. */
+export async function fleet({ onTestFinished } = vitest, redisOptions = {}) {
   const redis = await startRedis(redisOptions);
   onTestFinished(redis.stop);
   const where = { connection: redis.connection, queue: "tasks" };

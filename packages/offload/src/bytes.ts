@@ -1,12 +1,15 @@
 import { DefaultDeserializer, serialize } from "node:v8";
-import { type Sealed, seal, unseal } from "./sendable.js";
+import { type Envelope, fromEnvelope, toEnvelope } from "./sendable.js";
 
 // Node documents this hook for subclasses, but its types leave it out.
 const Base = DefaultDeserializer as unknown as new (
   bytes: Uint8Array,
 ) => DefaultDeserializer & { _readHostObject(): ArrayBufferView };
 
-/** Node reads a typed array as a window on the whole message, so its `buffer` would hold other data too. */
+/**
+ * Gives each typed array its own `buffer`. Node's reader would make it a view of the whole message, other data
+ * included.
+ */
 class Reader extends Base {
   override _readHostObject(): ArrayBufferView {
     const view = super._readHostObject();
@@ -22,13 +25,13 @@ function read(bytes: Uint8Array): unknown {
   return reader.readValue();
 }
 
-const trial = (value: object): unknown => read(serialize(value));
-const write = (value: unknown): Buffer => serialize(seal([value], trial));
+const testCopy = (value: object): unknown => read(serialize(value));
+const write = (value: unknown): Buffer => serialize(toEnvelope([value], testCopy));
 
-/** For plans: a value as bytes, in V8's format, which later versions of Node can read. */
+/** For authors of plans: turns a value into bytes, in V8's format, which later versions of Node can read. */
 export const encode = (value: unknown): Uint8Array => write(value);
 
 export const encodeAsText = (value: unknown): string => write(value).toString("base64");
 
-/** For plans: the value that `encode` was given. */
-export const decode = <T>(bytes: Uint8Array): T => unseal(read(bytes) as Sealed<[T]>)[0];
+/** For authors of plans: gives back the value that `encode` was given. */
+export const decode = <T>(bytes: Uint8Array): T => fromEnvelope(read(bytes) as Envelope<[T]>)[0];

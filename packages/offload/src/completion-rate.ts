@@ -3,27 +3,27 @@ const WINDOW = 32;
 /** The guess before any call has ended. */
 const FIRST_GUESS_MS = 1000;
 
-/** Measures the time between the ends of calls while there is work, which holds for any plan and number of workers. */
-export class Pace {
-  #since = 0;
+/** A moving average of the time between one completed call and the next. It needs to know nothing about the plan. */
+export class CompletionRate {
+  #lastEventAt = 0;
   #samples = 0;
   #gapMs = 0;
 
-  /** Work begins after a rest, which is not to be counted. */
+  /** Call it when work begins after an idle time, so that the idle time is not counted. */
   resume(): void {
-    this.#since = performance.now();
+    this.#lastEventAt = performance.now();
   }
 
-  ended(): void {
+  recordCompletion(): void {
     const now = performance.now();
     this.#samples = Math.min(this.#samples + 1, WINDOW);
-    this.#gapMs += (now - this.#since - this.#gapMs) / this.#samples;
-    this.#since = now;
+    this.#gapMs += (now - this.#lastEventAt - this.#gapMs) / this.#samples;
+    this.#lastEventAt = now;
   }
 
-  /** How long until `calls` more have ended. A silence longer than that shows the average to be out of date. */
+  /** How long until `calls` more have ended. If no call has ended for longer than that, it gives that longer time. */
   msFor(calls: number): number {
     const expected = this.#samples ? this.#gapMs * calls : FIRST_GUESS_MS;
-    return Math.ceil(Math.max(expected, performance.now() - this.#since, 1));
+    return Math.ceil(Math.max(expected, performance.now() - this.#lastEventAt, 1));
   }
 }

@@ -2,12 +2,15 @@
 import { types } from "node:util";
 import { OverloadedError, WorkerLostError } from "./errors.js";
 
-export interface ErrorParts<Value> {
+export interface ErrorFields<Value> {
+  /** A key of `CLASSES`, or "Error". Replies in Redis store this field, so its name must stay. */
   kind: string;
   fields: [key: string, value: Value, enumerable: boolean][];
 }
 
-/** The classes that exist on both sides. Any other arrives as the one that it extends. */
+/**
+ * The error classes that the caller and the worker both have. Any other class arrives as the one here that it extends.
+ */
 const CLASSES: Record<string, abstract new (...args: never[]) => Error> = {
   OverloadedError,
   WorkerLostError,
@@ -20,12 +23,12 @@ const CLASSES: Record<string, abstract new (...args: never[]) => Error> = {
   URIError,
 };
 
-/** Read even when they come from the prototype, as a DOMException's do. */
+/** These fields are read even when they come from the prototype, as a DOMException's do. */
 const KNOWN_FIELDS = ["name", "message", "stack", "code", "retryAfterMs", "retryable"];
 
 export const isError = (value: unknown): value is Error => value instanceof Error || types.isNativeError(value);
 
-export const kindOf = (error: Error): string =>
+export const classNameOf = (error: Error): string =>
   Object.entries(CLASSES).find(([, type]) => error instanceof type)?.[0] ?? "Error";
 
 export function fieldsOf(error: Error): [key: string, enumerable: boolean][] {
@@ -33,8 +36,8 @@ export function fieldsOf(error: Error): [key: string, enumerable: boolean][] {
   return [...keys].map((key) => [key, Object.prototype.propertyIsEnumerable.call(error, key)]);
 }
 
-/** Makes `target` the error that the parts describe. */
-export function assemble(target: object, { kind, fields }: ErrorParts<unknown>): Error {
+/** Gives `target` the original error's fields and class. */
+export function restoreError(target: object, { kind, fields }: ErrorFields<unknown>): Error {
   for (const [key, value, enumerable] of fields) {
     Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
   }

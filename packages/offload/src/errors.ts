@@ -3,7 +3,7 @@ import { timeoutError } from "@dogged/internal";
 /** The queue was full. The task did not run, so it is safe to call again. */
 export class OverloadedError extends Error {
   override readonly name = "OverloadedError";
-  /** When there should be room, at the pace that calls have been ending. */
+  /** How long until there should be room, judging by how fast calls have been ending. */
   readonly retryAfterMs: number;
 
   constructor(maxQueue: number, retryAfterMs: number) {
@@ -22,13 +22,13 @@ export class WorkerLostError extends Error {
   }
 }
 
-/** Forbids a retry, which would fail in the same way or repeat work that was done. */
-export const final = (error: Error): Error => Object.assign(error, { retryable: false });
+/** Marks an error as not retryable, because a retry would fail in the same way or repeat work that was done. */
+export const notRetryable = (error: Error): Error => Object.assign(error, { retryable: false });
 
-/** A task that was cut short may have had its effect. */
-export const taskTimeout = (timeoutMs: number): Error => final(timeoutError("timeoutMs", timeoutMs));
+/** Not retryable, because a task that was cut short may already have had its effect. */
+export const taskTimeout = (timeoutMs: number): Error => notRetryable(timeoutError("timeoutMs", timeoutMs));
 
 export const cannotLoad = (module: string, cause: unknown): Error =>
-  final(new Error(`Cannot load the tasks in ${module}: ${messageOf(cause)}`, { cause }));
+  notRetryable(new Error(`Cannot load the tasks in ${module}: ${messageOf(cause)}`, { cause }));
 
 export const messageOf = (error: unknown): string => String((error as Error | undefined)?.message ?? error);

@@ -1,6 +1,6 @@
 import { check } from "@dogged/internal";
 import { decode, encodeAsText } from "./bytes.js";
-import { cannotLoad, final } from "./errors.js";
+import { cannotLoad, notRetryable } from "./errors.js";
 import { packError, type Reply } from "./reply.js";
 import { anArrayBuffer, unsendable } from "./sendable.js";
 import type { TaskContext } from "./task.js";
@@ -24,19 +24,19 @@ export async function load(module: string): Promise<Exports> {
 }
 
 /**
- * What a worker is asked to do. Without a `name`, it only loads the module. It reports a `ticket` as the task begins,
- * to start its timeout.
+ * What a worker is asked to do. Without a `name`, it only loads the module. With a `callId`, it reports that id as the
+ * task begins, so that the caller can start the timeout. It is a tuple because those are copied faster than objects.
  */
-export type Request = [name: string | undefined, input: unknown, ticket?: number, encoded?: boolean];
+export type Request = [name: string | undefined, input: unknown, callId?: number, encoded?: boolean];
 
 /** What differs between the places where a task can run. */
 export interface Host<Sent> {
   module: string;
   /** @default A signal that never fires */
   signal?: AbortSignal;
-  onStart(ticket: number): void;
+  onStart(callId: number): void;
   /** Prepares the reply for its way back, or throws if it cannot be sent. */
-  wrap(reply: Reply, transfer: ArrayBuffer[]): Sent;
+  prepareReply(reply: Reply, transfer: ArrayBuffer[]): Sent;
 }
 
 class Context implements TaskContext {
@@ -51,7 +51,7 @@ class Context implements TaskContext {
     };
   }
 
-  /** Made only when asked for, which is slow, and for each task, so that forgotten listeners go with it. */
+  /** Made on first use, because making one is slow. Each task has its own, so listeners that it forgets are freed. */
   get signal(): AbortSignal {
     this.#signal ??= new AbortController().signal;
     return this.#signal;
@@ -59,11 +59,13 @@ class Context implements TaskContext {
 }
 
 function unknownTask(module: string, name: string, tasks: Exports): Error {
-  return final(new TypeError(`${module} exports no task "${name}"; it has ${[...tasks.keys()].join(", ") || "none"}`));
+  return notRetryable(
+    new TypeError(`${module} exports no task "${name}"; it has ${[...tasks.keys()].join(", ") || "none"}`),
+  );
 }
 
 /** Runs a task in this thread. However it ends, the result is a reply that is ready to send. */
-export async function execute<Sent>([name, input, ticket, encoded]: Request, host: Host<Sent>): Promise<Sent> {
+export async function execute<Sent>([name, input, callId, encoded]: Request, host: Host<Sent>): Promise<Sent> {
   const moved: ArrayBuffer[] = [];
   let part: "result" | "error" = "result";
   let outcome: unknown;
@@ -73,7 +75,7 @@ export async function execute<Sent>([name, input, ticket, encoded]: Request, hos
       const task = tasks.get(name);
       if (!task) throw unknownTask(host.module, name, tasks);
       const value = encoded ? decode(Buffer.from(input as string, "base64")) : input;
-      if (ticket !== undefined) host.onStart(ticket);
+      if (callId !== undefined) host.onStart(callId);
       outcome = await task(value, new Context(host.signal, moved));
     }
   } catch (error) {
@@ -81,9 +83,11 @@ export async function execute<Sent>([name, input, ticket, encoded]: Request, hos
     outcome = error;
   }
   try {
-    if (part === "error") return host.wrap(packError(outcome), []);
-    return encoded ? host.wrap([true, encodeAsText([true, outcome])], []) : host.wrap([true, outcome], moved);
+    if (part === "error") return host.prepareReply(packError(outcome), []);
+    return encoded
+      ? host.prepareReply([true, encodeAsText([true, outcome])], [])
+      : host.prepareReply([true, outcome], moved);
   } catch (cause) {
-    return host.wrap(packError(unsendable(part, String(name), cause, outcome)), []);
+    return host.prepareReply(packError(unsendable(part, String(name), cause, outcome)), []);
   }
 }

@@ -13,7 +13,7 @@ function run(module: string, { name, input, signal, timeoutMs, transfer, encoded
   }
   const controller = new AbortController();
   let cancelTimer = noop;
-  let unlisten = noop;
+  let removeAbortListener = noop;
 
   return new Promise<Reply>((resolve, reject) => {
     const stop = (reason: unknown): void => {
@@ -24,12 +24,14 @@ function run(module: string, { name, input, signal, timeoutMs, transfer, encoded
       controller.signal.throwIfAborted();
       if (timeoutMs !== undefined) cancelTimer = startTimer(timeoutMs, () => stop(taskTimeout(timeoutMs)));
     };
-    unlisten = onAbort(signal, stop);
-    execute([name, input, 0, encoded], { module, signal: controller.signal, onStart, wrap: copy }).then(resolve);
+    removeAbortListener = onAbort(signal, stop);
+    execute([name, input, 0, encoded], { module, signal: controller.signal, onStart, prepareReply: copy }).then(
+      resolve,
+    );
   })
     .finally(() => {
       cancelTimer();
-      unlisten();
+      removeAbortListener();
     })
     .then(unpackReply);
 }

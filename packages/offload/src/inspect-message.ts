@@ -1,17 +1,18 @@
 import { types } from "node:util";
-import { type ErrorParts, fieldsOf, isError, kindOf } from "./error-parts.js";
+import { classNameOf, type ErrorFields, fieldsOf, isError } from "./error-fields.js";
 import { messageOf } from "./errors.js";
-import { Refusal, type Trail } from "./refusal.js";
+import { UncopyableError, type ValuePath } from "./uncopyable-error.js";
 
-/** What a copy gets wrong, and can be put right on arrival. */
+/** The values that structured cloning changes, and that the receiver restores. */
 export interface Repairs {
-  /** They would be left as plain Uint8Arrays. */
+  /** Buffers, which would arrive as plain Uint8Arrays. */
   buffers: Uint8Array[];
-  errors: [error: object, parts: ErrorParts<unknown>][];
+  /** Errors, which would lose their class and fields. */
+  errors: [error: object, parts: ErrorFields<unknown>][];
 }
 
 /** Copies a value in the way that it is about to be copied. */
-export type Trial = (value: object) => unknown;
+export type Copier = (value: object) => unknown;
 
 /** A thread can write deeper values than the main thread has the stack to read, and that message would be dropped. */
 const MAX_DEPTH = 1000;
@@ -26,24 +27,26 @@ export const isPrimitive = (value: unknown): boolean =>
  * Throws if a part of the message would not survive a copy, and lists those that will need repair. Found any later,
  * a fault would be taken for a crash of the worker, or not be found at all.
  */
-export function survey(message: readonly unknown[], trial: Trial): Repairs | undefined {
+export function inspectMessage(message: readonly unknown[], testCopy: Copier): Repairs | undefined {
   if (message.every(isPrimitive)) return undefined;
   const repairs: Repairs = { buffers: [], errors: [] };
   const seen = new Set<unknown>();
-  const trail: Trail = { values: [], keys: [] };
+  const path: ValuePath = { values: [], keys: [] };
 
   function refuse(type: unknown): never {
-    throw new Refusal(`is a value of type ${type}`, trail);
+    throw new UncopyableError(`is a value of type ${type}`, path);
   }
 
   function visit(value: unknown, key: string | number): void {
-    if (isPrimitive(value) || seen.size === seen.add(value).size) return;
-    trail.keys.push(key);
-    if (trail.values.push(value) > MAX_DEPTH) throw new Refusal(`is nested more than ${MAX_DEPTH} levels deep`, trail);
+    if (isPrimitive(value) || seen.has(value)) return;
+    seen.add(value);
+    path.keys.push(key);
+    if (path.values.push(value) > MAX_DEPTH)
+      throw new UncopyableError(`is nested more than ${MAX_DEPTH} levels deep`, path);
     if (typeof value !== "object") refuse(typeof value);
     visitParts(value as object);
-    trail.keys.pop();
-    trail.values.pop();
+    path.keys.pop();
+    path.values.pop();
   }
 
   function visitParts(value: object): void {
@@ -56,7 +59,7 @@ export function survey(message: readonly unknown[], trial: Trial): Repairs | und
       visitEach([...value]);
     } else if (tag && types.isMap(value)) {
       let position = 0;
-      for (const entry of value) for (const half of entry) visit(half, position++);
+      for (const entry of value) for (const keyOrValue of entry) visit(keyOrValue, position++);
     } else if (tag && (ArrayBuffer.isView(value) || types.isArrayBuffer(value))) {
       // Throws if it is empty because it has been transferred.
       if (!value.byteLength) structuredClone(value);
@@ -64,8 +67,8 @@ export function survey(message: readonly unknown[], trial: Trial): Repairs | und
     } else if (Object.getPrototypeOf(value) !== Object.prototype && isError(value)) {
       visitError(value);
     } else {
-      // Node turns many of its own classes into `{}` without a word, and which ones depends on its version.
-      if (tag && tagOf(trial(value)) !== tag) refuse(tag);
+      // Node turns many of its own classes into `{}` silently, and which ones depends on its version.
+      if (tag && tagOf(testCopy(value)) !== tag) refuse(tag);
       if (Symbol.iterator in value && types.isArgumentsObject(value)) refuse("Arguments");
       for (const field of Object.keys(value)) visit((value as Record<string, unknown>)[field], field);
     }
@@ -76,21 +79,23 @@ export function survey(message: readonly unknown[], trial: Trial): Repairs | und
   }
 
   function visitError(error: Error): void {
-    const parts: ErrorParts<unknown> = { kind: kindOf(error), fields: [] };
+    const parts: ErrorFields<unknown> = { kind: classNameOf(error), fields: [] };
     for (const [key, enumerable] of fieldsOf(error)) {
       const field = Reflect.get(error, key);
       visit(field, key);
       parts.fields.push([key, field, enumerable]);
     }
     // Some versions of V8 cannot read back an error that is its own cause.
-    trial(error);
+    testCopy(error);
     repairs.errors.push([error, parts]);
   }
 
   try {
     visitEach(message);
   } catch (cause) {
-    throw cause instanceof Refusal ? cause : new Refusal(`cannot be copied (${messageOf(cause)})`, trail, { cause });
+    throw cause instanceof UncopyableError
+      ? cause
+      : new UncopyableError(`cannot be copied (${messageOf(cause)})`, path, { cause });
   }
   return repairs.buffers.length || repairs.errors.length ? repairs : undefined;
 }

@@ -1,4 +1,5 @@
-// A worker's entry and the library are separate bundles, so they meet on a global.
+// Detects a tasks module that calls its own tasks while it loads. The worker's entry and the library are separate
+// bundles, so they share this state through a global.
 const LOADING = Symbol.for("@dogged/offload/loading");
 const shared = globalThis as { [LOADING]?: (module: string) => boolean };
 

@@ -1,8 +1,8 @@
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import { aSignal, aTimeout, check, checkOptions, noop, type Rule } from "@dogged/internal";
-import { final, OverloadedError } from "./errors.js";
-import { Pace } from "./pace.js";
+import { CompletionRate } from "./completion-rate.js";
+import { notRetryable, OverloadedError } from "./errors.js";
 import type { Call, Plan } from "./plan.js";
 import { anArrayBuffer } from "./sendable.js";
 import type { CallOptions, Tasks } from "./task.js";
@@ -57,12 +57,17 @@ function toCall(name: string, input: unknown, options: CallOptions | undefined):
   return { name, input, signal: signal ?? undefined, timeoutMs, transfer };
 }
 
-/** The names are known only where the module is loaded, so any name gives a function, and a wrong one fails there. */
-function tasksBy<Module>(call: (name: string, input: unknown, options?: CallOptions) => unknown): Tasks<Module> {
+/**
+ * Only the worker loads the module and knows its exports. So any name gives a function, and a wrong one fails when
+ * called.
+ */
+function createTasksProxy<Module>(
+  call: (name: string, input: unknown, options?: CallOptions) => unknown,
+): Tasks<Module> {
   const tasks = new Map<string, unknown>();
   return new Proxy({} as Tasks<Module>, {
     get(_, name) {
-      // Or printing the object would call tasks named toString and valueOf, which nobody awaits.
+      // Without this, printing the object would call tasks named toString and valueOf, which nobody awaits.
       if (name === Symbol.toPrimitive) return () => "[object Tasks]";
       // `await` and JSON.stringify look these up on any object.
       if (typeof name === "symbol" || name === "then" || name === "toJSON") return undefined;
@@ -86,30 +91,30 @@ export function offload<Module = Record<string, (input: unknown) => unknown>>(
   checkOptions(options, { plan: aPlan, maxQueue: aQueueSize });
   const { plan = threads(), maxQueue = 1000 } = options;
   const runner = plan.start(String(module).startsWith("file:") ? String(module) : pathToFileURL(String(module)).href);
-  const pace = new Pace();
+  const completions = new CompletionRate();
   let unfinished = 0;
   let preparing: Promise<unknown> | undefined;
   let closing: Promise<void> | undefined;
   let onDrained = noop;
 
   function refuseIfClosed(): void {
-    if (closing) throw final(new Error(`The tasks of ${module} were closed`));
+    if (closing) throw notRetryable(new Error(`The tasks of ${module} were closed`));
   }
 
-  async function call(name: string, input: unknown, callOptions?: CallOptions): Promise<unknown> {
+  async function runCall(name: string, input: unknown, callOptions?: CallOptions): Promise<unknown> {
     const call = toCall(name, input, callOptions);
     call.signal?.throwIfAborted();
     refuseIfClosed();
     if (unfinished >= plan.workers + maxQueue) {
-      // By half the queue, so that those who come back find room and the workers have not run dry.
-      throw new OverloadedError(maxQueue, pace.msFor(Math.max(maxQueue / 2, 1)));
+      // The wait is for half the queue, so that a caller who comes back finds room before the workers go idle.
+      throw new OverloadedError(maxQueue, completions.msFor(Math.max(maxQueue / 2, 1)));
     }
     const result = runner.run(call);
-    if (!unfinished++) pace.resume();
+    if (!unfinished++) completions.resume();
     try {
       return await result;
     } finally {
-      if (!call.signal?.aborted) pace.ended();
+      if (!call.signal?.aborted) completions.recordCompletion();
       if (!--unfinished) onDrained();
     }
   }
@@ -129,5 +134,5 @@ export function offload<Module = Record<string, (input: unknown) => unknown>>(
   }
 
   const close = (): Promise<void> => (closing ??= drain());
-  return { tasks: tasksBy(call), ready, close, [Symbol.asyncDispose]: close };
+  return { tasks: createTasksProxy(runCall), ready, close, [Symbol.asyncDispose]: close };
 }

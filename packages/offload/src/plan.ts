@@ -6,17 +6,20 @@ export interface Call {
   timeoutMs: number | undefined;
   transfer: readonly ArrayBuffer[] | undefined;
   /**
-   * For passing on a call from elsewhere without reading it: the input comes from `encode`, and the result is to be an
-   * encoded `Reply`, both in base64. Only the plans of this package are asked this.
+   * Set when a call from another machine is relayed without being decoded. The input then comes from `encode`, and
+   * the result must be an encoded `Reply`, both in base64. A plan of your own never sees it.
    */
   encoded?: boolean;
 }
 
-/** A plan at work for one module. */
+/** Runs the tasks of one module. `Plan.start` makes it. */
 export interface Runner {
-  /** Reads the input before it returns. Rejects with the signal's reason as soon as that fires. */
+  /**
+   * Must copy the input before it returns, since the caller may then change it. Rejects with the signal's reason as
+   * soon as that fires.
+   */
   run(call: Call): Promise<unknown>;
-  /** Does ahead of time what the first call would wait for. */
+  /** Starts workers or connects, so that the first call need not wait for that. */
   ready(): Promise<unknown>;
   /** Called once, when every call has settled. */
   close(): Promise<void>;

@@ -16,7 +16,7 @@ function open(plan, module: URL | string = TASKS) {
 }
 
 describe.each(["inline", "threads", "processes"])("%s", (name) => {
-  contract((_, options) => PLANS[name](options));
+  contract((_, options) => PLANS[name](options), { sendsBlobs: name !== "processes" });
 
   test("names a module that is missing or broken", async () => {
     const { folder } = stage();
@@ -52,7 +52,20 @@ describe.each(["inline", "threads", "processes"])("%s", (name) => {
 });
 
 describe.each(["threads", "processes"])("workers of %s", (name) => {
-  workerContract((_, options) => PLANS[name](options));
+  workerContract((_, options) => PLANS[name](options), { onThreads: name === "threads" });
+
+  test("do not count their own start against a timeout", async () => {
+    const scene = stage();
+    vi.stubEnv("DOGGED_HOLD", JSON.stringify(scene.held("loading")));
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    const { tasks } = open(PLANS[name]({ workers: 1 }), new URL("./slow-to-load.js", TASKS));
+    onTestFinished(() => void vi.useRealTimers().unstubAllEnvs());
+    const call = tasks.echo("in time", { timeoutMs: 1000 });
+    await scene.started("loading");
+    vi.advanceTimersByTime(60_000);
+    scene.release();
+    expect(await call).toBe("in time");
+  });
 
   test("run side by side, and no more than asked for", async () => {
     const { tasks } = open(PLANS[name]({ workers: 2 }));

@@ -1,21 +1,21 @@
 import { EventEmitter } from "node:events";
 import { noop, onAbort, startTimer } from "@dogged/internal";
-import { cannotLoad, final, messageOf, taskTimeout, WorkerLostError } from "./errors.js";
+import { cannotLoad, messageOf, notRetryable, taskTimeout, WorkerLostError } from "./errors.js";
 import type { Request } from "./execute.js";
 import { isLoadingHere } from "./loading.js";
 import type { Call, Runner } from "./plan.js";
 import { type Reply, unpackReply } from "./reply.js";
 import { unsendable } from "./sendable.js";
 
-/** A pool library, in the terms that threads and processes share. */
+/** One interface to piscina, for threads, and to tinypool, for processes. */
 export interface Pool {
   /**
-   * Takes the request as it is now, and returns the function that runs it; that rejects only if the worker is lost.
+   * Copies the request, and returns the function that runs it. That function rejects only if the worker is lost.
    * Both libraries take an emitter of "abort" for a signal, which costs far less than an AbortController.
    */
-  prepare(request: Request, transfer: Call["transfer"], atOnce: boolean): (stop: EventEmitter) => Promise<unknown>;
-  /** Reads what that function resolved to. */
-  open(answer: unknown): Reply;
+  prepare(request: Request, transfer: Call["transfer"], startsNow: boolean): (stop: EventEmitter) => Promise<unknown>;
+  /** Turns a worker's raw answer into a reply. */
+  toReply(answer: unknown): Reply;
   size(): number;
   destroy(): Promise<void>;
 }
@@ -30,7 +30,7 @@ interface Job {
   /** Absent if the job only loads the module. */
   name: string | undefined;
   start(): void;
-  startClock(): void;
+  startTimeout(): void;
   stop(reason: unknown): void;
 }
 
@@ -42,21 +42,22 @@ export function pooled(module: string, workers: number, createPool: (events: Poo
   const running = new Map<number, Job>();
   const waiting = new Set<Job>();
   // One live iterator, because a fresh one would step over every deleted entry again.
-  const line = waiting.values();
-  let tickets = 0;
+  const waitingInOrder = waiting.values();
+  let lastCallId = 0;
   let pool: Pool | undefined;
 
-  const lost = (task: string | undefined, cause: unknown): Error =>
+  const workerLost = (task: string | undefined, cause: unknown): Error =>
     task === undefined
       ? cannotLoad(module, cause)
       : new WorkerLostError(task, `its worker was lost (${messageOf(cause)})`, { cause });
 
   const events: PoolEvents = {
-    onMessage: (message) => running.get((message as { doggedTicket: number } | null)?.doggedTicket ?? 0)?.startClock(),
+    onMessage: (message) =>
+      running.get((message as { doggedStartedCall: number } | null)?.doggedStartedCall ?? 0)?.startTimeout(),
     onError(cause) {
       // The pools do not replace a worker that failed to start, so the newest call would wait for ever.
       const stranded = running.size > (pool?.size() ?? 0) && [...running.values()].at(-1);
-      if (stranded) stranded.stop(lost(stranded.name, cause));
+      if (stranded) stranded.stop(workerLost(stranded.name, cause));
       else process.emitWarning(`An idle worker for ${module} failed: ${messageOf(cause)}`, "OffloadWarning");
     },
   };
@@ -64,62 +65,64 @@ export function pooled(module: string, workers: number, createPool: (events: Poo
   function run({ name, input, signal, timeoutMs, transfer, encoded }: Partial<Call>): Promise<unknown> {
     // Each new worker would load the module and start more workers, until the machine gave out.
     if (!pool && isLoadingHere(module)) {
-      throw final(new Error("it calls its own tasks as it loads; move the tasks to a file that only exports them"));
+      throw notRetryable(
+        new Error("it calls its own tasks as it loads; move the tasks to a file that only exports them"),
+      );
     }
     pool ??= createPool(events);
-    const ticket = ++tickets;
-    const atOnce = running.size < workers;
-    const { prepare, open } = pool;
-    const request: Request = [name, input, timeoutMs === undefined ? undefined : ticket, encoded];
+    const callId = ++lastCallId;
+    const startsNow = running.size < workers;
+    const { prepare, toReply } = pool;
+    const request: Request = [name, input, timeoutMs === undefined ? undefined : callId, encoded];
     let send: ReturnType<Pool["prepare"]>;
     try {
-      send = prepare(request, transfer, atOnce);
+      send = prepare(request, transfer, startsNow);
     } catch (cause) {
       throw unsendable("input", String(name), cause, input);
     }
 
     return new Promise((resolve, reject) => {
-      const stopper = new EventEmitter();
+      const abortEmitter = new EventEmitter();
       let cancelTimer = noop;
       const release = (): void => {
         cancelTimer();
-        unlisten();
+        removeAbortListener();
         waiting.delete(job);
-        if (!running.delete(ticket) || !waiting.size) return;
-        const next = line.next().value as Job;
+        if (!running.delete(callId) || !waiting.size) return;
+        const next = waitingInOrder.next().value as Job;
         waiting.delete(next);
         next.start();
       };
       const job: Job = {
         name,
         start() {
-          running.set(ticket, job);
-          send(stopper).then(
+          running.set(callId, job);
+          send(abortEmitter).then(
             (answer) => {
               release();
               resolve(answer);
             },
             (cause) => {
               release();
-              reject(lost(job.name, cause));
+              reject(workerLost(job.name, cause));
             },
           );
         },
-        startClock() {
+        startTimeout() {
           if (timeoutMs !== undefined) cancelTimer = startTimer(timeoutMs, () => job.stop(taskTimeout(timeoutMs)));
         },
         stop(reason) {
           reject(reason);
           // A running job is released when the pool rejects it. By then the same signal has emptied the queue of its
           // other calls, which would otherwise each be started only to be killed.
-          if (running.has(ticket)) stopper.emit("abort");
+          if (running.has(callId)) abortEmitter.emit("abort");
           else release();
         },
       };
-      const unlisten = onAbort(signal, job.stop);
-      if (atOnce) job.start();
+      const removeAbortListener = onAbort(signal, job.stop);
+      if (startsNow) job.start();
       else waiting.add(job);
-    }).then((answer) => unpackReply(open(answer)));
+    }).then((answer) => unpackReply(toReply(answer)));
   }
 
   return {

@@ -21,14 +21,14 @@ function createPool(module: string, { workers, maxMemoryMb }: WorkerOptions, eve
   pool.on("error", events.onError);
   const channel = { postMessage: events.onMessage };
 
-  // tinypool does not say how a process ended. It rejects the task in the same tick as this is noted.
+  // tinypool does not say how a process ended. The exit event comes in the same tick as its rejection of the task.
   let lastExit = "";
   const watched = new WeakSet<object>();
-  function adoptWorkers(): void {
+  function watchNewWorkers(): void {
     for (const worker of pool.threads) {
       if (watched.has(worker)) continue;
       watched.add(worker);
-      // tinypool sends SIGTERM, which a worker outlasts, and SIGKILL only a second later. A task would run on till then.
+      // tinypool sends SIGTERM, which a worker ignores, and SIGKILL only a second later. A task would run on till then.
       const child = (worker as unknown as { process: ChildProcess }).process;
       child.kill = child.kill.bind(child, "SIGKILL");
       worker.once("exit", (code, signal) => {
@@ -39,7 +39,7 @@ function createPool(module: string, { workers, maxMemoryMb }: WorkerOptions, eve
 
   async function send(bytes: Uint8Array, signal: EventEmitter): Promise<Uint8Array> {
     const reply = pool.run(bytes, { signal, channel });
-    adoptWorkers();
+    watchNewWorkers();
     try {
       return await reply;
     } catch (error) {
@@ -55,10 +55,10 @@ function createPool(module: string, { workers, maxMemoryMb }: WorkerOptions, eve
       const bytes = encode([module, request]);
       return (signal) => send(bytes, signal);
     },
-    open: (answer) => decode(answer as Uint8Array),
+    toReply: (answer) => decode(answer as Uint8Array),
     size: () => pool.threads.length,
     destroy() {
-      adoptWorkers();
+      watchNewWorkers();
       return pool.destroy();
     },
   };

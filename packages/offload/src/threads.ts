@@ -1,10 +1,10 @@
 import { check, type Rule } from "@dogged/internal";
 import { Piscina } from "piscina";
+import { isPrimitive } from "./inspect-message.js";
 import type { Plan } from "./plan.js";
 import { type Pool, type PoolEvents, pooled } from "./pooled.js";
 import type { Reply } from "./reply.js";
-import { detach, type Sealed, seal, unseal } from "./sendable.js";
-import { isPrimitive } from "./survey.js";
+import { detach, type Envelope, fromEnvelope, toEnvelope } from "./sendable.js";
 import { readWorkerOptions, type WorkerOptions, workerFile, workerFlags } from "./worker-options.js";
 
 /**
@@ -34,13 +34,13 @@ function createPool(module: string, { workers, maxMemoryMb }: WorkerOptions, eve
   pool.on("message", events.onMessage).on("error", events.onError);
 
   return {
-    prepare(request, transfer = [], atOnce) {
-      // The caller may change or reuse an object while its call waits.
-      const safe = !transfer.length && (isPrimitive(request[1]) || (atOnce && pool.idleThreads > 0));
-      const [sealed, transferList] = safe ? [seal(request), []] : detach(seal(request), transfer);
-      return (signal) => pool.run(sealed, { signal, transferList });
+    prepare(request, transfer = [], startsNow) {
+      // The caller may change an object while its call waits, so it is copied now unless a thread takes it at once.
+      const needsNoCopy = !transfer.length && (isPrimitive(request[1]) || (startsNow && pool.idleThreads > 0));
+      const [envelope, transferList] = needsNoCopy ? [toEnvelope(request), []] : detach(toEnvelope(request), transfer);
+      return (signal) => pool.run(envelope, { signal, transferList });
     },
-    open: (answer) => (isPrimitive(answer) ? [true, answer] : unseal(answer as Sealed<Reply>)),
+    toReply: (answer) => (isPrimitive(answer) ? [true, answer] : fromEnvelope(answer as Envelope<Reply>)),
     size: () => pool.threads.length,
     destroy: () => pool.destroy(),
   };

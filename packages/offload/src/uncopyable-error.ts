@@ -1,7 +1,9 @@
 import { inspect, types } from "node:util";
 
-/** The way to a part of a message: each value on it, and the name or position by which the one before holds it. */
-export interface Trail {
+/**
+ * The path from a message to a value inside it. `keys[i]` is the name or position of `values[i]` in `values[i - 1]`.
+ */
+export interface ValuePath {
   values: unknown[];
   keys: (string | number)[];
 }
@@ -9,9 +11,10 @@ export interface Trail {
 /** Enough to find the place, without printing the whole of a deep list. */
 const MAX_STEPS = 12;
 
+/** One step of a path as JavaScript would write it, such as `.name` or `[2]`. */
 function stepInto(holder: object, key: string | number): string {
   if (types.isSet(holder)) return `.values()[${key}]`;
-  // A Map's keys and values take turns.
+  // In a Map, even positions are keys and odd ones are values.
   if (types.isMap(holder)) {
     const entry = Math.floor(Number(key) / 2);
     const name = inspect([...holder.keys()][entry], { depth: 0, maxStringLength: 40, breakLength: Infinity });
@@ -22,24 +25,24 @@ function stepInto(holder: object, key: string | number): string {
   return /^[A-Za-z_$][\w$]*$/.test(name) ? `.${name}` : `[${JSON.stringify(name)}]`;
 }
 
-/** A part of a message would not survive a copy. */
-export class Refusal extends TypeError {
-  readonly #fault: string;
-  readonly #trail: Trail;
+/** A value inside a message would be lost or changed by copying. */
+export class UncopyableError extends TypeError {
+  readonly #problem: string;
+  readonly #path: ValuePath;
 
-  constructor(fault: string, trail: Trail, options?: { cause: unknown }) {
-    super(`a part of it ${fault}`, options);
-    this.#fault = fault;
-    this.#trail = trail;
+  constructor(problem: string, path: ValuePath, options?: { cause: unknown }) {
+    super(`a part of it ${problem}`, options);
+    this.#problem = problem;
+    this.#path = path;
   }
 
   /** Names the part by its path from `root`, which is the user's own value inside the message. */
-  within(root: unknown, name: string): string {
-    const { values, keys } = this.#trail;
+  describeFrom(root: unknown, name: string): string {
+    const { values, keys } = this.#path;
     const start = values.indexOf(root);
     if (start < 0) return this.message;
     const steps = keys.slice(start + 1, start + 1 + MAX_STEPS);
-    const path = steps.map((key, index) => stepInto(values[start + index] as object, key)).join("");
-    return `${name}${path}${start + 1 + MAX_STEPS < keys.length ? "..." : ""} ${this.#fault}`;
+    const route = steps.map((key, index) => stepInto(values[start + index] as object, key)).join("");
+    return `${name}${route}${start + 1 + MAX_STEPS < keys.length ? "..." : ""} ${this.#problem}`;
   }
 }

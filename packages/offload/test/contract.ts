@@ -4,8 +4,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { OverloadedError, offload, WorkerLostError } from "@dogged/offload";
 import { pool } from "@dogged/pool";
 import { retryable } from "@dogged/retry";
-import { expect, onTestFinished, test } from "vitest";
-import { failure, stage, TASKS } from "./support.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { eventually, failure, stage, TASKS } from "./support.js";
 import { UNSENDABLE } from "./tasks.js";
 
 /** `makePlan(module, workerOptions)` gives the plan under test. */
@@ -18,7 +18,7 @@ function opener(makePlan) {
 }
 
 /** What holds under every plan. */
-export function contract(makePlan) {
+export function contract(makePlan, { sendsBlobs }) {
   const open = opener(makePlan);
 
   test("calls plain, async and default exports", async () => {
@@ -73,14 +73,17 @@ export function contract(makePlan) {
     expect(`${neighbour} ${await tasks.greet()}`).toBe("b hi");
   });
 
-  test("delivers a value of Node's own classes whole, or refuses it", async () => {
-    const { tasks } = await open();
-    const text = await tasks.echo(new Blob(["abc"])).then(
-      (blob) => blob.text(),
-      (error) => error.message,
-    );
-    expect(text).toMatch(/^abc$|^The input of task "echo" cannot be sent/);
-  });
+  if (sendsBlobs) {
+    test("delivers a Blob whole", async () => {
+      const { tasks } = await open();
+      expect(await (await tasks.echo(new Blob(["abc"]))).text()).toBe("abc");
+    });
+  } else {
+    test("refuses a Blob", async () => {
+      const { tasks } = await open();
+      await expect(tasks.echo(new Blob(["abc"]))).rejects.toThrow('The input of task "echo" cannot be sent');
+    });
+  }
 
   test("keeps the errors inside an input or a result", async () => {
     const { tasks } = await open();
@@ -224,7 +227,7 @@ export function contract(makePlan) {
 }
 
 /** What holds under every plan that has workers. */
-export function workerContract(makePlan) {
+export function workerContract(makePlan, { onThreads }) {
   const open = opener(makePlan);
 
   test("stops a task that never yields", async () => {
@@ -254,16 +257,26 @@ export function workerContract(makePlan) {
     expect(scene.lines()).toEqual(["a", "a ended", "b", "b ended", "c", "c ended"]);
   });
 
-  test("counts a timeout from the start of the work, not of the wait or the worker", async () => {
-    const { tasks } = await open({ module: new URL("./slow-to-load.js", import.meta.url) });
-    const calls = [tasks.nap(0, { timeoutMs: 1000 }), tasks.nap(1200), tasks.nap(1, { timeoutMs: 1000 })];
-    expect(await Promise.all(calls)).toEqual([0, 1200, 1]);
+  test("counts a timeout from the start of the work, not of the wait in the queue", async () => {
+    const { tasks } = await open();
+    const [first, second] = [stage(), stage()];
+    const timeoutMs = 654_321;
+    const timers = vi.spyOn(globalThis, "setTimeout");
+    onTestFinished(() => timers.mockRestore());
+    const isCounting = () => timers.mock.calls.some(([, ms]) => ms === timeoutMs);
+    const calls = [tasks.hold(first.held("a")), tasks.hold(second.held("b"), { timeoutMs })];
+    await first.started("a");
+    expect(isCounting()).toBe(false);
+    first.release();
+    await eventually(() => expect(isCounting()).toBe(true));
+    second.release();
+    expect(await Promise.all(calls)).toEqual(["a", "b"]);
   });
 
   test.each([
     ["exit", /code:? 3/],
-    ["throwUncaught", /out of nowhere|code 1/],
-    ["hog", /memory|SIGABRT/],
+    ["throwUncaught", onThreads ? "out of nowhere" : "exited with code 1"],
+    ["hog", onThreads ? "out of memory" : "killed by SIGABRT"],
   ])("fails only the task whose worker is lost: %s", async (name, why) => {
     const { tasks } = await open({ workers: 2, maxMemoryMb: 48 });
     const scene = stage();

@@ -1,5 +1,6 @@
-import { nap } from "./tasks.js";
+// It finishes loading when the test says so.
+import { hold } from "./tasks.js";
 
-await nap(1200, {});
+await hold(JSON.parse(process.env.DOGGED_HOLD), {});
 
-export { nap };
+export { echo } from "./tasks.js";

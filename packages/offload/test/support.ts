@@ -16,10 +16,10 @@ export const failure = (promise) =>
     (error) => error,
   );
 
-/** Files through which a test watches and releases the `hold` task, wherever that runs. */
-export function stage() {
+/** Files through which a test watches and releases the `hold` task, wherever that runs. A concurrent test passes its context. */
+export function stage(test = { onTestFinished }) {
   const folder = mkdtempSync(join(tmpdir(), "dogged-offload-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  test.onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   const log = join(folder, "log");
   const until = join(folder, "go");
   const lines = () => (existsSync(log) ? readFileSync(log, "utf8").split("\n").slice(0, -1) : []);
