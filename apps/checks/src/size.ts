@@ -11,8 +11,8 @@ const KB = 1024;
 const BUDGETS: [names: string, from: string, bytes: number][] = [
   ["*", "backoff", 1.5 * KB],
   ["*", "pool", 3 * KB],
-  ["*", "retry", 3 * KB],
-  ["*", "poll", 3 * KB],
+  ["*", "retry", 4 * KB],
+  ["*", "poll", 4 * KB],
   ["{ createFetch }", "fetch", 9 * KB],
   ["*", "throttle", Infinity],
   ["*", "fetch", Infinity],

@@ -36,7 +36,7 @@ export class Waits<Value> {
 
   afterFailure(failures: number, retryAfterMs: number): number {
     this.#schedule ??= createSchedule(this.#backoff ?? defaultBackoff(this.#lastIntervalMs));
-    // By default, clients that were all told to return at one moment spread over an interval, which is their usual rate.
+    // By default, clients that were all told to return at one moment spread out over one interval.
     const spreadMs = this.#backoff ? 0 : Math.random() * Math.min(retryAfterMs, this.#lastIntervalMs);
     return Math.max(this.#schedule(failures), retryAfterMs + spreadMs);
   }

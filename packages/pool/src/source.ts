@@ -34,12 +34,12 @@ export class Source<Input> {
   }
 
   read(): void {
-    if (this.#isAsync) {
-      this.#readAsync();
-      return;
-    }
     try {
-      this.#report(this.#iterator.next() as IteratorResult<Input>);
+      const step = this.#iterator.next();
+      if (this.#isAsync) {
+        this.isReading = true;
+        Promise.resolve(step).then(this.#onAsyncStep, this.#onAsyncError);
+      } else this.#report(step as IteratorResult<Input>);
     } catch (error) {
       this.#listener.onReadError(error);
     }
@@ -65,16 +65,19 @@ export class Source<Input> {
     cancelTimer();
   }
 
-  async #readAsync(): Promise<void> {
-    this.isReading = true;
-    try {
-      const step = await this.#iterator.next();
-      this.isReading = false;
-      this.#report(step);
-    } catch (error) {
-      this.isReading = false;
-      this.#listener.onReadError(error);
-    }
+  readonly #onAsyncStep = (step: IteratorResult<Input>): void => {
+    this.isReading = false;
+    this.#report(step);
+    this.#afterAsyncRead();
+  };
+
+  readonly #onAsyncError = (error: unknown): void => {
+    this.isReading = false;
+    this.#listener.onReadError(error);
+    this.#afterAsyncRead();
+  };
+
+  #afterAsyncRead(): void {
     this.#onReadEnded();
     this.#listener.onReadable();
   }
