@@ -4,6 +4,10 @@ export const MIB = 2 ** 20;
 export const MAX_ROW_SIZE = 16 * MIB;
 export const ROW_TOO_LARGE = `the row is larger than the limit of ${MAX_ROW_SIZE / MIB} MiB`;
 
+/** Far above a spreadsheet's 16,384 columns. Each cell costs memory, even an empty one. */
+export const MAX_ROW_CELLS = 100_000;
+export const ROW_TOO_WIDE = "the row has more than the limit of 100,000 cells";
+
 export const MAX_JSON_DEPTH = 500;
 
 /** One response, after decompression. */

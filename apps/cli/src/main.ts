@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { runCli } from "./cli.js";
 
-// Losing the progress display is no reason to lose a job.
-process.stderr.on("error", () => {});
+// A closed pipe must not crash the process. A job notices by itself when its results cannot be written.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 const code = await runCli(process.argv.slice(2));
 // Standard input may still be open, and would keep the process alive.

@@ -2,13 +2,15 @@ import { type FlagGroup, flag } from "./group.js";
 import { invalid } from "./values.js";
 
 export interface InputOptions {
-  /** A path, or `-` for standard input. */
+  /** A path, `-` for standard input, or one URL with its secrets masked. The URL to send is then in `url`. */
   input: string;
   sheet?: string;
   lines?: { first: number; last: number };
   delimiter?: string;
   encoding?: string;
 }
+
+export const isUrl = (input: string): boolean => /^https?:\/\//i.test(input);
 
 function lines(text: string): InputOptions["lines"] {
   const [, from, to] = /^([1-9]\d*)(?:-(\d*))?$/.exec(text) ?? [];

@@ -1,14 +1,14 @@
 import { finished } from "node:stream/promises";
-import { CsvError, type Options as CsvOptions, parse } from "csv-parse";
+import { CsvError, type Options as CsvOptions, type Parser, parse } from "csv-parse";
 import { parse as parseAll } from "csv-parse/sync";
 import { badLine, Refusal } from "../errors.js";
-import { MAX_ROW_SIZE, MIB, ROW_TOO_LARGE } from "../limits.js";
+import { MAX_ROW_CELLS, MAX_ROW_SIZE, MIB, ROW_TOO_LARGE, ROW_TOO_WIDE } from "../limits.js";
 import type { Options } from "../options.js";
 import { type Cells, findHeader, type Header, hasNames, SAMPLE_LINES, widthOf } from "./header.js";
 import { peek } from "./peek.js";
 import { type Batches, quoteAll, type Row, type Wanted } from "./row.js";
 import { readTable } from "./table.js";
-import { countLineEnds } from "./text.js";
+import { countLineEnds, LINE_END, withLf } from "./text.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 
@@ -21,12 +21,12 @@ const RUNAWAY_QUOTE =
   'a cell starts with a quote, and takes in the rows below it. Put the whole cell in quotes, and write each quote inside it as "". If it is one cell, save the file as CSV.';
 
 /**
- * A quote inside a bare cell, as in `5" pipe`, is text. So is what follows a closing quote when the reading is loose,
- * as it is for titles and between tabs, where most programs leave quotes as they are.
+ * A quote inside an unquoted cell, as in `5" pipe`, is text. With `loose`, text may also follow a closing quote. That
+ * suits titles and tab-separated files, where most programs do not escape quotes.
  */
 const dialect = (delimiter: string, loose: boolean): CsvOptions => ({
   delimiter,
-  record_delimiter: "\n",
+  record_delimiter: ["\n", "\r\n", "\r"],
   ltrim: true,
   rtrim: !loose,
   relax_column_count: true,
@@ -34,13 +34,13 @@ const dialect = (delimiter: string, loose: boolean): CsvOptions => ({
   max_record_size: MAX_ROW_SIZE,
 });
 
-/** Trims the ends of cells, which a loose reading leaves. */
-const tidy = (cells: string[]): string[] =>
+/** Trims the spaces that loose parsing leaves at the end of each cell. */
+const trimEnds = (cells: string[]): string[] =>
   cells.map((cell) => (cell.endsWith(" ") ? cell.trimEnd().replace(/^"([^"]*)"$/, "$1") : cell));
 
 /** Between tabs, a cell that only starts with a quote would run on to the next quote, over any rows between. */
 const holdsRows = (cell: string, { cells }: Header): boolean =>
-  cell.includes("\n") && cell.split("\t").length >= Math.max(cells.length, 2);
+  LINE_END.test(cell) && cell.split("\t").length >= Math.max(cells.length, 2);
 
 /** Gives each record its first line. The parser's own `info` would double the cost of reading. */
 function lineCounter(line: number): { next: () => number; number: (cells: string[]) => Cells } {
@@ -64,17 +64,19 @@ interface Reading {
 function tryDelimiter(head: string, delimiter: string, { names }: Wanted, { lines }: Options): Reading[] {
   const first = lines?.first ?? 1;
   const text = head
-    .split("\n")
+    .split(LINE_END)
     .slice(first - 1)
     .join("\n");
-  const sample = parseAll(text, { ...dialect(delimiter, true), skip_records_with_error: true, to: SAMPLE_LINES })
-    .map(tidy)
-    .map(lineCounter(first).number)
-    .filter((record) => widthOf(record) > 0 && !/^sep=/i.test(String(record.cells[0])));
+  const records = parseAll(text, { ...dialect(delimiter, true), skip_records_with_error: true, to: SAMPLE_LINES })
+    .map(trimEnds)
+    .map(lineCounter(first).number);
+  const tooWide = records.find(({ cells }) => cells.length > MAX_ROW_CELLS);
+  if (tooWide) throw badLine(tooWide.line, ROW_TOO_WIDE);
+  const sample = records.filter((record) => widthOf(record) > 0 && !/^sep=/i.test(String(record.cells[0])));
   const header = lines ? sample[0] : findHeader(sample, names);
   if (!header) return [];
   // The sample may end in the middle of a row.
-  const below = sample.slice(0, head.endsWith("\n") ? undefined : -1).filter(({ line }) => line > header.line);
+  const below = sample.slice(0, /[\r\n]$/.test(head) ? undefined : -1).filter(({ line }) => line > header.line);
   return [{ delimiter, header, even: below.every(({ cells }) => cells.length === header.cells.length) }];
 }
 
@@ -97,6 +99,10 @@ function choose(readings: Reading[], { names }: Wanted): Reading | undefined {
   return best[0];
 }
 
+/** The number of cells in the row that the parser is reading. Its types leave its state out. */
+const unfinishedCells = (parser: Parser): number =>
+  (parser as Parser & { state: { record: unknown[] } }).state.record.length;
+
 async function* readLines(text: AsyncIterable<string>, { delimiter, header }: Reading): Batches<Cells> {
   const counter = lineCounter(header.line);
   let batch: Cells[] = [];
@@ -106,7 +112,7 @@ async function* readLines(text: AsyncIterable<string>, { delimiter, header }: Re
   // Records are taken as they are parsed, so that a fault is met after the rows before it and its line is known.
   parser.push = (cells: string[] | null): boolean => {
     if (loose && cells?.some((cell) => holdsRows(cell, header))) fault ??= badLine(counter.next(), RUNAWAY_QUOTE);
-    if (cells && !fault) batch.push(counter.number(loose ? tidy(cells) : cells));
+    if (cells && !fault) batch.push(counter.number(loose ? trimEnds(cells) : cells));
     return true;
   };
   const ended = finished(parser, { readable: false }).catch((error) => {
@@ -114,17 +120,15 @@ async function* readLines(text: AsyncIterable<string>, { delimiter, header }: Re
   });
 
   let titleLines = header.line - 1;
-  // The parser's own limit leaves out delimiters, so a row of empty cells would have none.
-  let unfinished = 0;
   for await (let chunk of text) {
     for (; titleLines > 0 && chunk; titleLines--) {
-      const end = chunk.indexOf("\n");
-      chunk = end < 0 ? "" : chunk.slice(end + 1);
-      if (end < 0) break;
+      const end = LINE_END.exec(chunk);
+      chunk = end ? chunk.slice(end.index + end[0].length) : "";
+      if (!end) break;
     }
     if (await new Promise((resolve) => parser.write(chunk, resolve))) break;
-    unfinished = batch.length > 0 ? 0 : unfinished + chunk.length;
-    if (unfinished > MAX_ROW_SIZE) throw badLine(counter.next(), CAUSES.CSV_MAX_RECORD_SIZE as string);
+    // The parser's own limit counts only the text in cells, so a row of empty cells could fill the heap.
+    if (unfinishedCells(parser) > MAX_ROW_CELLS) throw badLine(counter.next(), ROW_TOO_WIDE);
     yield batch;
     batch = [];
     if (fault) break;
@@ -133,6 +137,13 @@ async function* readLines(text: AsyncIterable<string>, { delimiter, header }: Re
   await ended;
   yield batch;
   if (fault) throw fault instanceof CsvError ? badLine(counter.next(), CAUSES[fault.code] ?? STRAY_QUOTE) : fault;
+}
+
+/** Saving a file with other line ends changes those inside its cells too, and that is not an edit. */
+function withIdentity(row: Row): Row {
+  const cells = row.value as Record<string, string>;
+  if (!Object.values(cells).some((cell) => cell.includes("\r"))) return row;
+  return { ...row, identity: Object.fromEntries(Object.entries(cells).map(([name, cell]) => [name, withLf(cell)])) };
 }
 
 export async function* readCsv(source: AsyncIterable<string>, wanted: Wanted, options: Options): Batches<Row> {
@@ -147,6 +158,11 @@ export async function* readCsv(source: AsyncIterable<string>, wanted: Wanted, op
   const given = options.delimiter ?? /^"?sep=(.)/i.exec(head)?.[1];
   const readings = (given ? [given] : DELIMITERS).flatMap((each) => tryDelimiter(head, each, wanted, options));
   const reading = choose(readings, wanted);
-  if (reading) yield* readTable(reading.header, readLines(text, reading), wanted, options);
-  else if (head.includes('"')) throw badLine(1, CAUSES.CSV_QUOTE_NOT_CLOSED as string);
+  if (!reading) {
+    if (head.includes('"')) throw badLine(1, CAUSES.CSV_QUOTE_NOT_CLOSED as string);
+    return;
+  }
+  for await (const rows of readTable(reading.header, readLines(text, reading), wanted, options)) {
+    yield rows.map(withIdentity);
+  }
 }

@@ -1,5 +1,6 @@
 import { type Json, toText } from "../json.js";
 import { namesLike } from "./row.js";
+import { withLf } from "./text.js";
 
 /** One line of a CSV file, or one row of a sheet. */
 export interface Cells {
@@ -15,11 +16,16 @@ export interface Header extends Cells {
 /** How far down a header is looked for. */
 export const SAMPLE_LINES = 50;
 
+/** More lines than this above a likely header are data, not titles. */
+const MAX_TITLE_LINES = 4;
+
 export const isFilled = (cell: Json | undefined): boolean => cell !== "" && cell !== null && cell !== undefined;
 
 export const widthOf = ({ cells }: Cells): number => cells.filter(isFilled).length;
 
-export const namesOf = ({ cells }: Cells): string[] => cells.map((cell) => toText(cell).trim());
+export const nameOf = (cell: Json): string => withLf(toText(cell)).trim();
+
+export const namesOf = ({ cells }: Cells): string[] => cells.map(nameOf);
 
 export const hasNames = (header: Cells, names: string[]): boolean =>
   names.every((name) => namesLike(name, namesOf(header)).length > 0);
@@ -41,24 +47,39 @@ function headsData({ cells }: Cells, below: Cells[]): boolean {
 
 /** With no column to look for, a title that holds a comma can only be told from the header by what lies under each. */
 function guessHeader(wide: Cells[]): Header | undefined {
-  const [first] = wide;
+  const [first, second] = wide;
+  if (first && second?.cells.every(isName) && /^#\s/.test(String(first.cells[0]))) {
+    return { ...first, rival: second.line };
+  }
   const at = wide.findIndex((line, index) => headsData(line, wide.slice(index + 1)));
   const later = wide[at];
   if (!first || !later || at === 0) return first;
   const above = wide.slice(0, at);
-  if (above.every((line) => widthOf(line) < widthOf(later)) && at < 5) return later;
-  const setApart = at < 5 && later.line > (above.at(-1)?.line ?? 0) + 1;
-  return setApart || (at === 1 && /\b\d{4}\b/.test(String(first.cells))) ? { ...first, rival: later.line } : first;
+  if (above.every((line) => widthOf(line) < widthOf(later)) && at <= MAX_TITLE_LINES) return later;
+  const setApart = at <= MAX_TITLE_LINES && later.line > (above.at(-1)?.line ?? 0) + 1;
+  const namesYear = at === 1 && /\b\d{4}\b/.test(String(first.cells));
+  return setApart || namesYear ? { ...first, rival: later.line } : first;
+}
+
+const isComment = ({ cells }: Cells): boolean => toText(cells[0] ?? null).startsWith("#");
+
+/** Drops the `#` lines above a table. The last of them stays if it is as wide as the table: it may be the header. */
+function withoutComments(sample: Cells[]): Cells[] {
+  const firstOther = sample.findIndex((line) => !isComment(line));
+  if (firstOther <= 0) return sample;
+  const mayBeHeader = sample[firstOther - 1]?.cells.length === sample[firstOther]?.cells.length;
+  return sample.slice(mayBeHeader ? firstOther - 1 : firstOther);
 }
 
 /**
  * The header among a table's first lines. Most titles, export details and group names fill at most half of the
  * table's width, and none holds the columns that the request names.
  */
-export function findHeader(sample: Cells[], names: string[]): Header | undefined {
+export function findHeader(lines: Cells[], names: string[]): Header | undefined {
+  const sample = withoutComments(lines);
   const width = Math.max(...sample.map(widthOf));
   const wide = sample.filter((line) => widthOf(line) > width / 2);
   if (names.length === 0) return guessHeader(wide);
   const named = (line: Cells): boolean => hasNames(line, names);
-  return wide.find(named) ?? sample.find(named) ?? wide[0];
+  return wide.find(named) ?? lines.find(named) ?? wide[0];
 }

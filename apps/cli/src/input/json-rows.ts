@@ -2,6 +2,7 @@ import { badLine, messageOf } from "../errors.js";
 import { isObject, parse } from "../json.js";
 import { MAX_JSON_DEPTH, MAX_ROW_SIZE, ROW_TOO_LARGE } from "../limits.js";
 import { type Batches, quote, type Row } from "./row.js";
+import { withLf } from "./text.js";
 
 function rowOf(text: string, line: number): Row {
   try {
@@ -81,7 +82,7 @@ export async function* readJsonRows(text: AsyncIterable<string>, mayBeWrapped: b
 
   let count = 0;
   for await (const chunk of text) {
-    const rows = split(chunk);
+    const rows = split(withLf(chunk));
     count += rows.length;
     if (mayBeWrapped && count === 1 && rows[0] && (array as string) === "none") checkIsRow(rows[0]);
     yield rows;

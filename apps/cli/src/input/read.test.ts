@@ -35,8 +35,8 @@ describe.concurrent("CSV", () => {
 
   test.for<[string, string | Uint8Array, string[]?]>([
     ["as it is", clean],
-    ["with a BOM and CRLF", `\uFEFF${clean.replaceAll("\n", "\r\n")}`],
-    ["with CR and no last line end", clean.trim().replaceAll("\n", "\r")],
+    ["with a BOM and CRLF", `\uFEFF${clean.replace(/\n(?!lines)/g, "\r\n")}`],
+    ["with CR and no last line end", clean.trim().replace(/\n(?!lines)/g, "\r")],
     ["as UTF-16 with tabs", utf16],
     ["as big-endian UTF-16", Buffer.from(utf16).swap16()],
     ["as Windows-1252", Buffer.from(clean.replace("€", "\x80"), "latin1"), ["--encoding", "windows-1252"]],
@@ -91,7 +91,7 @@ describe.concurrent("CSV", () => {
       ["a totals row with no gaps", "id,b\n1,5\n2,4\nTotal,9\n", /line 4: "Total".*--lines 1-3/],
       ["a total named in a later column", "a,b,c\nx,y,5\n,Total,5\n", /line 3: "Total"/, POST],
       ["a quote that takes in rows", 'id\tb\n1\tx\n2\t"y\n3\tz\n4\t12"\n', /line 3: a cell starts with a quote/],
-      ["a huge row of empty cells", `id,b\n1,x\n${",".repeat(17 * 2 ** 20)}`, /line 3: .*limit of 16 MiB/],
+      ["a huge row of empty cells", `id,b\n1,x\n${",".repeat(17 * 2 ** 20)}`, /line 3: .*limit of 100,000 cells/],
       ["a note under the table", "id,b,c\n1,x,2\n,,\nExported in March,,\n", /line 4: .*footer/],
       ["a row of units", "id,b\n,kg\n1,2\n", /line 2: .*units/, POST],
       ["a missing header", "1,x\n2,y\n", /line 1: "1" looks like data/, POST],

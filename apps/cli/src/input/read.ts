@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
 import { Refusal, reasonOf } from "../errors.js";
+import { isUrl } from "../flags/input.js";
 import type { Options } from "../options.js";
 import { readJsonRows } from "./json-rows.js";
 import { peek } from "./peek.js";
@@ -9,10 +10,9 @@ import { readUrls } from "./urls.js";
 
 const ZIP = "504b0304";
 const COMPOUND_FILE = "d0cf11e0";
-const LONE_URL = /^("https?:[^"\n]*"|https?:[^,;\t\n]*)(\n|$)/i;
+const LONE_URL = /^("https?:[^"\r\n]*"|https?:[^,;\t\r\n]*)([\r\n]|$)/i;
 
 async function* bytesOf(path: string): AsyncGenerator<Buffer> {
-  if (/^https?:\/\//i.test(path)) throw new Refusal("give a file of URLs, not a URL. For one: echo URL | dogged -");
   try {
     yield* path === "-" ? process.stdin : createReadStream(path);
   } catch (error) {
@@ -26,6 +26,7 @@ function needUrl({ url }: Options): void {
 
 /** The rows of any input, as they arrive. Readers that need a library are loaded only when it is their turn. */
 export async function* readRows(options: Options, wanted: Wanted): Batches<Row> {
+  if (isUrl(options.input)) return yield [{ line: 1, value: options.input }];
   const [chunks, bytes] = await peek(bytesOf(options.input), (head) => Buffer.concat(head).length >= 4);
   const head = Buffer.concat(chunks);
   const magic = head.toString("hex", 0, 4);

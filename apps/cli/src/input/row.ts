@@ -7,6 +7,8 @@ export interface Row {
   value: string | JsonObject;
   /** The header, for a row of a table. Its text cells have no type of their own. */
   columns?: string[];
+  /** The values by which a later run knows this row, where they differ from those that are sent. */
+  identity?: JsonObject;
 }
 
 /** What the request takes from a row. Readers use it to find the header and to judge only the cells that matter. */

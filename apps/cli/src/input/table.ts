@@ -1,12 +1,12 @@
 import { badLine } from "../errors.js";
-import { type JsonObject, toText } from "../json.js";
+import { type Json, type JsonObject, toText } from "../json.js";
 import type { Options } from "../options.js";
-import { type Cells, type Header, hasNames, isDatum, isFilled, namesOf, widthOf } from "./header.js";
+import { type Cells, type Header, hasNames, isDatum, isFilled, nameOf, namesOf } from "./header.js";
+import { Margins } from "./margins.js";
 import { type Batches, namesLike, quote, quoteAll, type Row, type Wanted } from "./row.js";
 
-const SPREADSHEET_ERROR = /^#(?:N\/A|(?:REF|DIV\/0|VALUE|NUM|NULL|SPILL|CALC)!|NAME\?)$/;
-const TOTAL = /^(?:grand |sub-?)?(?:totals?|totale?|totaal|sum|summe|gesamt):?$/i;
-const UNIT = /^(?:\(.+\)|\[.+\]|\p{Sc}|%|°[CF]?|[kmc]?[gm]|m?[sl]|USD|EUR|GBP)$/u;
+const SPREADSHEET_ERROR =
+  /^#(?:N\/A|NAME\?|GETTING_DATA|(?:REF|DIV\/0|VALUE|NUM|NULL|SPILL|CALC|BUSY|BLOCKED|CONNECT|FIELD|UNKNOWN|PYTHON|ERROR)!)$/;
 const PICK_LINES = "Say which lines are the table, header first, with --lines";
 
 function columnsOf(header: Header, { names }: Wanted, picked: boolean): string[] {
@@ -28,7 +28,9 @@ function columnsOf(header: Header, { names }: Wanted, picked: boolean): string[]
   const twice = named.find((name) => seen.size === seen.add(name).size);
   for (const name of names) {
     if (namesLike(name, named).length !== 1) {
-      throw refuse(`no single column is named ${quote(name)}. The header has ${quoteAll(named)}.`);
+      throw refuse(
+        `no single column is named ${quote(name)}. The header has ${quoteAll(named)}. For a brace that names no column, write \\{.`,
+      );
     }
   }
   if (twice) throw refuse(`two columns are named ${quote(twice)}`);
@@ -47,27 +49,22 @@ export async function* readTable(
   const used = wanted.wholeRow ? named : wanted.names.flatMap((name) => namesLike(name, named));
   // Copying an object that has the fields already is fast, and keeps a column named __proto__ an ordinary field.
   const blank: JsonObject = Object.fromEntries(named.map((name) => [name, null]));
-  // An index column, as data frames are saved with, has no name and is not data.
-  const first = wanted.names.length > 0 && columns[0] === "" ? 1 : 0;
-  const firstNamed = columns.indexOf(named[0] ?? "");
+  const margins = new Margins(columns);
   let count = 0;
   let afterBlank = false;
-  /** Whether no row so far has a word in its first column. */
-  let keyedByData = true;
+
+  /** A data frame is saved with an index in a first column that has no name. It is not data, and is left out. */
+  const isIndex = (at: number, cell: Json): boolean =>
+    at === 0 && (wanted.names.length > 0 || /^\d+$/.test(toText(cell)));
 
   function checkIsData(record: Cells): void {
-    const { line, cells } = record;
-    const start = cells[firstNamed] ?? null;
-    const gaps = (): boolean => columns.some((name, at) => name && !isFilled(cells[at]));
-    const isNote = afterBlank && count > 0 && named.length > 2 && widthOf(record) === 1 && /\s/.test(String(start));
-    const label = isFilled(start) ? start : cells.find(isFilled);
-    const isTotal = typeof label === "string" && TOTAL.test(label) && (gaps() || (count > 0 && keyedByData));
-    if (typeof label === "string" && (label === "```" || isNote || isTotal)) {
-      throw badLine(line, `${quote(label)} looks like a footer, not data. ${PICK_LINES} ${header.line}-${line - 1}`);
+    const { line } = record;
+    const footer = margins.footerIn(record, afterBlank);
+    if (footer !== undefined) {
+      throw badLine(line, `${quote(footer)} looks like a footer, not data. ${PICK_LINES} ${header.line}-${line - 1}`);
     }
-    keyedByData &&= isDatum(start);
     if (count > 0) return;
-    if (!isFilled(start) && cells.filter(isFilled).every((cell) => UNIT.test(toText(cell)))) {
+    if (margins.isUnits(record)) {
       throw badLine(line, `this looks like a row of units. Delete it or, if it is data: --lines ${header.line}`);
     }
     if (named.length === 1 && wanted.names.length === 0 && line > header.line + 1) {
@@ -86,10 +83,10 @@ export async function* readTable(
       );
     }
     const value = { ...blank };
-    for (let at = first; at < cells.length; at++) {
+    for (let at = 0; at < cells.length; at++) {
       const name = columns[at];
       if (name) value[name] = cells[at] ?? null;
-      else if (isFilled(cells[at])) {
+      else if (isFilled(cells[at]) && !isIndex(at, cells[at] ?? null)) {
         throw badLine(
           line,
           `cell ${at + 1} has no name in the header on line ${header.line}. Name the column, quote a cell that holds the delimiter, or set --delimiter or --lines.`,
@@ -107,7 +104,7 @@ export async function* readTable(
 
   // Files that were joined end to end have a header each.
   const repeatsHeader = ({ cells }: Cells): boolean =>
-    named.length > 1 && columns.every((name, at) => toText(cells[at] ?? null).trim() === name);
+    named.length > 1 && columns.every((name, at) => nameOf(cells[at] ?? null) === name);
 
   const last = range?.last ?? Infinity;
   for await (const batch of lines) {

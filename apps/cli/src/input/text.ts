@@ -1,21 +1,24 @@
 import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding.js";
 import { badLine } from "../errors.js";
 
+export const LINE_END = /\r\n?|\n/;
+
+/** Turns each CRLF and each lone CR into LF. */
+export const withLf = (text: string): string => text.replace(/\r\n?/g, "\n");
+
 export function countLineEnds(text: string): number {
   let count = 0;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  for (let at = text.indexOf("\r"); at >= 0; at = text.indexOf("\r", at + 1)) if (text[at + 1] !== "\n") count++;
   return count;
 }
 
-/** Text in which every line ends with LF. It stops at the first character that did not decode. */
+/** Decodes the input, and stops at the first character that is not text. No chunk ends in the middle of a CRLF. */
 export async function* decode(head: Buffer, bytes: AsyncIterable<Buffer>, given = "utf-8"): AsyncGenerator<string> {
   const decoder = new TextDecoder(getBOMEncoding(head) ?? given);
   let line = 1;
-  let afterCr = false;
 
-  function clean(raw: string): string {
-    const text = (afterCr && raw[0] === "\n" ? raw.slice(1) : raw).replace(/\r\n?/g, "\n");
-    if (raw) afterCr = raw.endsWith("\r");
+  function checked(text: string): string {
     const at = text.search(/[\0\uFFFD]/);
     line += countLineEnds(at < 0 ? text : text.slice(0, at));
     if (at < 0) return text;
@@ -27,6 +30,11 @@ export async function* decode(head: Buffer, bytes: AsyncIterable<Buffer>, given 
     );
   }
 
-  for await (const chunk of bytes) yield clean(decoder.decode(chunk, { stream: true }));
-  yield clean(decoder.decode());
+  let heldCr = "";
+  for await (const chunk of bytes) {
+    const text = heldCr + decoder.decode(chunk, { stream: true });
+    heldCr = text.endsWith("\r") ? "\r" : "";
+    yield checked(heldCr ? text.slice(0, -1) : text);
+  }
+  yield checked(heldCr + decoder.decode());
 }

@@ -1,6 +1,7 @@
 import { badLine } from "../errors.js";
 import { MAX_ROW_SIZE, ROW_TOO_LARGE } from "../limits.js";
 import type { Batches, Row } from "./row.js";
+import { LINE_END } from "./text.js";
 
 /** A spreadsheet saves a URL that holds a comma in quotes. */
 const unquoted = (text: string): string => (text[0] === '"' ? text.replace(/^"([^"]+)"$/, "$1") : text);
@@ -23,7 +24,7 @@ export async function* readUrls(text: AsyncIterable<string>): Batches<Row> {
     lines.map((url) => rowOf(url, ++line)).filter(({ value }) => value && value[0] !== "#");
 
   for await (const chunk of text) {
-    const lines = chunk.split("\n");
+    const lines = chunk.split(LINE_END);
     lines[0] = rest + lines[0];
     if (lines[0].length > MAX_ROW_SIZE) throw badLine(line + 1, ROW_TOO_LARGE);
     rest = lines.pop() ?? "";

@@ -1,9 +1,15 @@
 import { unzipSync, zipSync } from "fflate";
 import { Refusal } from "../errors.js";
 import { MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELL_BYTES, MAX_WORKBOOK_CELLS, MIB } from "../limits.js";
-
-/** The text that a formula gets when the program that wrote it stored no result. */
-export const UNCALCULATED = "#UNCALCULATED!";
+import {
+  countsFrom1904,
+  needsRecalculation,
+  repairRelationships,
+  repairSheet,
+  repairStyles,
+  repairText,
+  repairWorkbook,
+} from "./workbook-xml.js";
 
 const tooLarge = (limit: string): Refusal =>
   new Refusal(`the workbook is larger than the limit of ${limit}. Save the sheet as CSV, which has no limit.`);
@@ -53,39 +59,32 @@ function checkCellSizes(xml: string): void {
   }
 }
 
-const ERROR_CELL = /(<(?:\w+:)?c\s[^<>]*?\bt=)["']e["']/g;
-const DATE_WITHOUT_ZONE = /(\bt=["']d["'][^<>]*><(?:\w+:)?v>[\d-]+T[\d:.]+)</g;
-// A formula whose result is empty text has `t="str"` and an empty value, and that is a result.
-const BARE_FORMULA =
-  /<((?:\w+:)?)c\s(?![^<>]*\bt=["']str["'])[^<>]*?(\br=["']\w+["'])[^<>]*><\1f\b[^<>]*(?:\/>|>[^<]*<\/\1f>)(?:<\1v ?\/>|<\1v><\/\1v>)?(?=<\/\1c>)/g;
-
-/** The reader would pass errors and formulas with no result off as empty cells, and put some dates in local time. */
-const mend = (sheet: string): string =>
-  sheet
-    .replace(ERROR_CELL, '$1"str"')
-    .replace(DATE_WITHOUT_ZONE, "$1Z<")
-    .replace(BARE_FORMULA, `<$1c $2 t="str"><$1v>${UNCALCULATED}</$1v>`);
+const bufferOf = ({ buffer, byteOffset, length }: Uint8Array): Buffer => Buffer.from(buffer, byteOffset, length);
 
 /** A workbook that is within the limits and safe to hand to the reader, and the day that its dates count from. */
 export async function repack(bytes: AsyncIterable<Buffer>): Promise<{ zip: Buffer; dayZero: number }> {
   const files = await unzipXml(bytes);
-  let dayZero = Date.UTC(1899, 11, 30);
+  const workbookPart = files["xl/workbook.xml"];
+  if (!workbookPart) throw new Error("it is another kind of zip file");
+  const settings = bufferOf(workbookPart).toString();
   let cells = 0;
-  for (const [name, { buffer, byteOffset, length }] of Object.entries(files)) {
-    const xml = Buffer.from(buffer, byteOffset, length).toString("latin1");
-    if (name.startsWith("xl/")) checkCellSizes(xml);
-    let mended = xml;
-    if (name.endsWith("/workbook.xml")) {
-      // LibreOffice writes "true", which the reader takes for false.
-      mended = xml.replace(/date1904=["'](1|true)["']/, 'date1904="1"');
-      if (mended.includes('date1904="1"')) dayZero = Date.UTC(1904, 0, 1);
-    } else if (xml.includes("sheetData")) {
-      cells += gridSize(xml);
-      if (cells > MAX_WORKBOOK_CELLS) throw tooLarge(`${MAX_WORKBOOK_CELLS / 1e6} million cells, empty ones included`);
-      mended = mend(xml);
-    }
-    if (mended !== xml) files[name] = Buffer.from(mended, "latin1");
+
+  function repair(name: string, xml: string): string {
+    if (name === "xl/workbook.xml") return repairWorkbook(xml);
+    if (name.endsWith(".rels")) return repairRelationships(xml);
+    if (/<(\w+:)?styleSheet\b/.test(xml)) return repairStyles(xml);
+    if (!/<(\w+:)?sheetData\b/.test(xml)) return repairText(xml);
+    cells += gridSize(xml);
+    if (cells > MAX_WORKBOOK_CELLS) throw tooLarge(`${MAX_WORKBOOK_CELLS / 1e6} million cells, empty ones included`);
+    return repairSheet(xml, needsRecalculation(settings));
   }
-  const { buffer, byteOffset, length } = zipSync(files, { level: 0 });
-  return { zip: Buffer.from(buffer, byteOffset, length), dayZero };
+
+  for (const [name, part] of Object.entries(files)) {
+    const xml = bufferOf(part).toString("latin1");
+    if (name.startsWith("xl/")) checkCellSizes(xml);
+    const repaired = repair(name, xml);
+    if (repaired !== xml) files[name] = Buffer.from(repaired, "latin1");
+  }
+  const dayZero = countsFrom1904(settings) ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, 30);
+  return { zip: bufferOf(zipSync(files, { level: 0 })), dayZero };
 }

@@ -6,7 +6,8 @@ import type { Options } from "../options.js";
 import { type Cells, findHeader, type Header, hasNames, namesOf, SAMPLE_LINES, widthOf } from "./header.js";
 import { type Batches, namesLike, quote, quoteAll, type Row, type Wanted } from "./row.js";
 import { readTable } from "./table.js";
-import { repack, UNCALCULATED } from "./workbook-zip.js";
+import { UNCALCULATED } from "./workbook-xml.js";
+import { repack } from "./workbook-zip.js";
 
 interface Sheet {
   name: string;
@@ -17,6 +18,7 @@ interface Sheet {
 const parseNumber = (text: string): number | Digits =>
   /^-?[1-9]\d{15,}$/.test(text) ? new Digits(text) : Number(Number(text).toPrecision(15));
 
+const BATCH_ROWS = 1000;
 const DAY_MS = 86_400_000;
 /** Stands for a date cell whose meaning depends on a format that the reader does not pass on. */
 const EARLY_DATE = "\0early date";
@@ -25,6 +27,7 @@ const EARLY_DATE = "\0early date";
 function dateText(date: Date, dayZero: number): string {
   const time = Math.round(date.getTime() / 10) * 10;
   const days = (time - dayZero) / DAY_MS;
+  // Spreadsheets disagree on the dates before March 1900, and a duration of some days is stored as one of them.
   if (days >= 1 && days < 61) return EARLY_DATE;
   const iso = new Date(time).toISOString().replace(/(\.000)?Z$/, "");
   return days >= 0 && days < 1 ? iso.slice(11) : iso.replace(/T00:00:00$/, "");
@@ -71,7 +74,7 @@ function chooseSheet(sheets: Sheet[], wanted: Wanted, options: Options): Sheet |
   throw new Refusal(`the workbook has several sheets: ${quoteAll(names)}. Say which with --sheet.`);
 }
 
-/** Why the workbook does not hold what the sheet shows, if it does not. */
+/** Says why a cell's stored value may not be what its author sees, or returns nothing if it can be trusted. */
 function doubtAbout(cell: Json): string | undefined {
   if (cell === UNCALCULATED) return "a formula with no saved result. Open the workbook in a spreadsheet and save it.";
   if (cell === EARLY_DATE) return "a duration of a day or more, or a date too early to trust. Enter it as text.";
@@ -100,8 +103,8 @@ export async function* readWorkbook(bytes: AsyncIterable<Buffer>, wanted: Wanted
   const used = wanted.wholeRow ? names : wanted.names.flatMap((name) => namesLike(name, names));
   const lines = sheet.lines.slice(header.line, options.lines?.last);
   async function* batches(): Batches<Cells> {
-    for (let at = 0; at < lines.length; at += 1000) {
-      const batch = lines.slice(at, at + 1000);
+    for (let at = 0; at < lines.length; at += BATCH_ROWS) {
+      const batch = lines.slice(at, at + BATCH_ROWS);
       for (const line of batch) checkCells(line, names, used);
       yield batch;
     }
