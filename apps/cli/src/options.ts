@@ -1,36 +1,65 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { Refusal } from "./errors.js";
+import { type AnswerOptions, answerFlags } from "./flags/answers.js";
+import { type AuthOptions, authFlags } from "./flags/auth.js";
 import { type FlagGroup, flag } from "./flags/group.js";
-import { type InputOptions, inputFlags } from "./flags/input.js";
+import { type InputOptions, inputFlags, isUrl } from "./flags/input.js";
 import { type OutputOptions, outputFlags } from "./flags/output.js";
 import { type RequestOptions, requestFlags } from "./flags/request.js";
 import { type ResumingOptions, resumingFlags } from "./flags/resuming.js";
 import { type SendingOptions, sendingFlags } from "./flags/sending.js";
+import { maskTemplate } from "./secrets.js";
 
 export type { Rate } from "./flags/sending.js";
 
-export interface Options extends InputOptions, RequestOptions, SendingOptions, OutputOptions, ResumingOptions {
+export interface Options
+  extends InputOptions,
+    AnswerOptions,
+    AuthOptions,
+    RequestOptions,
+    SendingOptions,
+    OutputOptions,
+    ResumingOptions {
   demo?: boolean;
 }
 
 /** In the order that `--help` lists them. */
-const GROUPS: FlagGroup<Options>[] = [requestFlags, outputFlags, sendingFlags, resumingFlags, inputFlags];
+const GROUPS: FlagGroup<Options>[] = [
+  requestFlags,
+  authFlags,
+  answerFlags,
+  outputFlags,
+  sendingFlags,
+  resumingFlags,
+  inputFlags,
+];
 
-const EXAMPLES = `
+const EXAMPLES = `${manifest.description}
+
 Examples:
-  dogged urls.txt
-  dogged stations.csv --url 'https://example.org/stations/{id}' -o readings.csv
+  # Fetch a list of URLs.
+  dogged urls.txt -o results.jsonl
+
+  # Look up each row of a table, and add a column from each answer.
+  dogged stations.csv --url 'https://example.org/stations/{id}' \\
+    --pick level=body.level -o levels.xlsx
+
+  # Post each row as JSON. Run it again to carry on after any stop.
   dogged visits.xlsx -X POST --url https://example.org/visits --id visit_id \\
-    -H 'Authorization: Bearer {env:TOKEN}' -o results.jsonl
-  cat requests.jsonl | dogged -
+    -H 'Authorization: Bearer {env:TOKEN}' -o results.csv
+`;
+
+const NOTES = `
+A path is status, header.NAME, body.a.0.b or, under --each, item.a.b.
+A condition is PATH=VALUE, PATH!=VALUE, or a PATH that is there and not empty.
 
 Exit code: 0 all ok, 1 some not, 2 bad usage or input, 130 interrupted.`;
 
 function createCommand(): Command {
   const command = new Command("dogged")
-    .description(manifest.description)
-    .argument("[file]", "URLs, JSON Lines of requests, or rows (CSV, TSV, JSON, xlsx); - reads standard input");
+    .usage("<input> [options]")
+    .argument("[input]", "one URL, a file of URLs, requests or rows (CSV, TSV, JSON, xlsx), or - for standard input");
   for (const { heading, flags } of GROUPS) {
     for (const option of flags()) command.addOption(option.helpGroup(heading));
   }
@@ -42,7 +71,8 @@ function createCommand(): Command {
       )
       .version(manifest.version, "-V, --version", "print the version")
       .helpOption("-h, --help", "print this help")
-      .addHelpText("after", EXAMPLES)
+      .addHelpText("before", EXAMPLES)
+      .addHelpText("after", NOTES)
       // A mistyped option or a stray argument may hold a token, so neither is echoed whole.
       .configureOutput({ outputError: (text, write) => write(text.replace(/(unknown option '[^=']*)=.*'/, "$1'")) })
       .exitOverride()
@@ -55,8 +85,13 @@ export function parseOptions(args: string[]): Options {
   if (args.length === 0) command.help({ error: true });
 
   const options = { ...command.opts<Omit<Options, "input">>(), input: command.args[0] ?? "" };
-  if (!options.input === !options.demo) throw new Refusal("give a file, - for standard input, or --demo");
+  if (!options.input === !options.demo) throw new Refusal("give a file, a URL, - for standard input, or --demo");
   if (options.output === "-") options.output = undefined;
+  if (isUrl(options.input)) {
+    if (options.url !== undefined) throw new Refusal("give a URL or a file with --url, not both");
+    options.url = options.input;
+    options.input = maskTemplate(options.input);
+  }
   for (const group of GROUPS) group.check?.(options);
   return options;
 }

@@ -1,25 +1,26 @@
 import { isUtf8 } from "node:buffer";
 import type { BufferedResponse, FetchOutcome } from "@dogged/fetch";
 import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
+import type { StoredAnswer } from "./answer/answer.js";
+import { wordsOf } from "./answer/message.js";
 import { codeOf, messageOf } from "./errors.js";
 import { isJson } from "./json.js";
 import { MAX_BODY_BYTES, MIB } from "./limits.js";
-import { redact } from "./secrets.js";
+import { isSecretHeader, MASK, redact } from "./secrets.js";
 import type { State } from "./states.js";
 
 /** How a row ended, as the journal stores it and the output shows it. */
-export interface Result {
+export interface Result extends StoredAnswer {
   state: State;
-  status?: number;
   attempts: number;
-  body?: string;
-  bodyType?: "json" | "text" | "base64";
   error?: string;
+  /** A lookup found that this write was applied, though its answer was lost. */
+  verified?: boolean;
 }
 
 export const NOT_REACHED: Result = { state: "unsent", attempts: 0, error: "The run stopped before this row" };
 
-// An import would touch every export, and `WebSocket` loads the whole of Node's own fetch.
+// Importing node:http reads all of its exports, and reading `WebSocket` loads Node's own fetch, which is slow.
 const { STATUS_CODES } = process.getBuiltinModule("node:http");
 
 const BINARY_TYPE = /^(?:image\/(?!svg)|audio|video|font|application\/pdf)/i;
@@ -33,7 +34,7 @@ interface ContentType {
 
 let lastType: ContentType | undefined;
 
-/** One response mostly has the type of the one before it. */
+/** The last type is cached, since a job's responses mostly share one. */
 function typeOf(response: BufferedResponse): ContentType {
   const header = response.header("content-type") ?? "";
   if (header === lastType?.header) return lastType;
@@ -43,7 +44,7 @@ function typeOf(response: BufferedResponse): ContentType {
   return lastType;
 }
 
-/** Nothing, if the body is not text in the charset that it claims. */
+/** Returns nothing if the body is not text in the charset that it claims. */
 function textOf(response: BufferedResponse, { isBinary, charset }: ContentType): string | undefined {
   if (isBinary) return undefined;
   const text = charset === "utf-8" ? response.text() : legacyHookDecode(response.bytes(), charset);
@@ -63,14 +64,44 @@ function bodyOf(response: BufferedResponse, secrets: string[]): Pick<Result, "bo
   return { body, bodyType: "text" };
 }
 
+/** These describe the connection, and not the answer. */
+const HOP_HEADERS = new Set(["connection", "keep-alive", "transfer-encoding"]);
+
+/** Headers are kept so that `--pick` can be changed after a job has finished. */
+function headersOf(response: BufferedResponse, secrets: string[]): Record<string, string> {
+  const headers: Record<string, string> = {};
+  for (const [name, value] of response.headers) {
+    if (!HOP_HEADERS.has(name)) headers[name] = isSecretHeader(name) ? MASK : redact(value, secrets);
+  }
+  return headers;
+}
+
+const UNTRUSTED_SERVER = /SELF_SIGNED_CERT|UNABLE_TO_(?:VERIFY_LEAF|GET_ISSUER)/;
+
+const statusLine = (status: number): string => `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
+
 function describe(error: unknown): string {
   const { name, status, cause } = Object(error) as { name?: string; status?: number; cause?: unknown };
-  if (name === "HttpError" && status) return `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
+  if (name === "HttpError" && status) return statusLine(status);
   if (name === "BodyTooLargeError") return `The response is larger than the limit of ${MAX_BODY_BYTES / MIB} MiB`;
   if (name === "TimeoutError") return "Timed out (see --timeout)";
-  const message = messageOf(error) || (codeOf(error) ?? "");
+  const code = String(codeOf(error) ?? "");
+  if (UNTRUSTED_SERVER.test(code)) return `${messageOf(error)} (see --cacert)`;
+  if (code.endsWith("CERTIFICATE_REQUIRED")) return "The server wants a client certificate (see --cert)";
+  const message = messageOf(error) || code;
   const inner = cause === undefined ? "" : describe(cause);
   return message.includes(inner) ? message : `${message}: ${inner}`;
+}
+
+function withWords(message: string, content: StoredAnswer | undefined): string {
+  const words = content && wordsOf(content);
+  return words && !message.toLowerCase().includes(words.toLowerCase()) ? `${message}: ${words}` : message;
+}
+
+/** Why an attempt is followed by another. */
+export function describeAttempt(response: BufferedResponse | undefined, error: unknown, secrets: string[]): string {
+  if (!response) return redact(describe(error), secrets);
+  return withWords(statusLine(response.status), bodyOf(response, secrets));
 }
 
 export function resultOf({ state, attempts, response, error }: FetchOutcome<unknown>, secrets: string[]): Result {
@@ -79,8 +110,12 @@ export function resultOf({ state, attempts, response, error }: FetchOutcome<unkn
     state,
     status: response?.status,
     attempts,
+    headers: response && headersOf(response, secrets),
     body: content?.body,
     bodyType: content?.bodyType,
-    error: error === undefined ? undefined : redact(describe(error), secrets),
+    error:
+      error === undefined
+        ? undefined
+        : withWords(redact(describe(error), secrets), state === "ok" ? undefined : content),
   };
 }

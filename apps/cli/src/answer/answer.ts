@@ -49,11 +49,16 @@ export interface StoredAnswer {
   headers?: Record<string, string>;
   body?: string;
   bodyType?: "json" | "text" | "base64";
+  /** Under `--each`, one element of the body, as JSON. */
+  item?: string;
 }
 
-export const answerOfResult = ({ status, headers = {}, body, bodyType }: StoredAnswer): Answer =>
-  createAnswer(
+export function answerOfResult({ status, headers = {}, body, bodyType, item }: StoredAnswer): Answer {
+  const answer = createAnswer(
     status,
     (name) => (Object.hasOwn(headers, name) ? headers[name] : undefined),
     () => (bodyType === "base64" ? `data:;base64,${body}` : body),
   );
+  if (item !== undefined) answer.item = parse(item);
+  return answer;
+}

@@ -8,6 +8,8 @@ import { type Path, parsePath } from "./path.js";
 export interface Condition {
   source: string;
   path: Path;
+  /** A bare path has none. */
+  operator?: "=" | "!=";
   holds(answer: Answer): boolean;
 }
 
@@ -42,6 +44,7 @@ export function parseCondition(source: string, flag: string): Condition {
   return {
     source,
     path,
+    operator: operator as Condition["operator"],
     holds(answer) {
       const value = path.read(answer);
       return value !== undefined && equals(value, wanted) === (operator === "=");

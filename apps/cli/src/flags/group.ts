@@ -15,3 +15,6 @@ export function flag<Value>(spelling: string, help: string, parse?: Parser<Value
   const option = new Option(spelling, help);
   return parse ? option.argParser(parse) : option;
 }
+
+/** Makes `option` a further spelling of the flag that sets `field`. */
+export const synonym = (field: string, option: Option): Option => Object.assign(option, { attributeName: () => field });

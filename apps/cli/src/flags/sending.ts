@@ -14,6 +14,9 @@ export interface SendingOptions {
   timeout?: number;
   idempotencyKey?: boolean;
   repeatable?: boolean;
+  /** In milliseconds. */
+  maxWait?: number;
+  keepGoing?: boolean;
 }
 
 function rate(text: string): Rate {
@@ -29,6 +32,8 @@ export const sendingFlags: FlagGroup<SendingOptions> = {
     flag("--concurrency <count>", "never have more in flight", count),
     flag("--max-attempts <count>", "give a row up after this many tries", count),
     flag("--timeout <seconds>", "give an attempt up after this much silence", duration),
+    flag("--max-wait <duration>", "the longest wait for a host (default: 65m)", duration),
+    flag("--keep-going", "do not stop early when every row is refused"),
     flag("--idempotency-key", "add an Idempotency-Key, which the server honours"),
     flag("--repeatable", "these requests are harmless to send twice"),
   ],

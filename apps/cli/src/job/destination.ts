@@ -4,7 +4,9 @@ import type { History } from "../journal/history.js";
 import { Journal } from "../journal/journal.js";
 import type { Options } from "../options.js";
 import { OutputFile } from "../output/file.js";
+import { isWorkbook } from "../output/format.js";
 import { createSink, type Sink } from "../output/sink.js";
+import { createWorkbookSink } from "../output/workbook.js";
 import { commandOf, type Plan } from "./plan.js";
 
 /** The journal has each result at once, so the output can take fewer, larger writes. */
@@ -33,9 +35,10 @@ export function openDestination(
   onFault: (error: Error) => void,
 ): Destination {
   const { output } = options;
+  const sinkFor: typeof createSink = isWorkbook(output) ? createWorkbookSink : createSink;
   if (output === undefined || history.path === undefined) {
     const stream = output === undefined ? process.stdout : createWriteStream(output, { fd: open(output) });
-    const sink = createSink(stream, output ?? "the output", onFault);
+    const sink = sinkFor(stream, output ?? "the output", onFault);
     return { sink, close: async () => void (await sink.flush()) };
   }
 
@@ -45,7 +48,7 @@ export function openDestination(
   journal.append({ type: "run", command: commandOf(options) });
   journal.flush();
   const file = new OutputFile(fd, journal);
-  const sink = createSink(file, output, onFault, GATHER_MS);
+  const sink = sinkFor(file, output, onFault, GATHER_MS);
   return {
     sink,
     journal,

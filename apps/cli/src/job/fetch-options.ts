@@ -1,23 +1,74 @@
 import type { FetchAllOptions } from "@dogged/fetch";
+import { createJudge } from "../answer/judge.js";
 import { MAX_BODY_BYTES, MIB } from "../limits.js";
 import type { Rate } from "../options.js";
+import type { Item } from "../request/build.js";
+import { describeAttempt, type Result, resultOf } from "../result.js";
 import type { Job } from "./job.js";
+
+const LARGE_ROW_BYTES = 32_768;
+const READ_AHEAD_BYTES = 128 * MIB;
+
+/** `--rate` is kept to within slices of about this long. */
+const SLICE_MS = 200;
+const TIMER_SLACK = 0.95;
 
 /**
  * As curl does, `--rate 100/m` spreads its requests over the minute. The second ceiling is a small slice of the first,
  * with a little slack for late timers.
  */
 function evenly(rate: Rate): Rate[] {
-  const limit = Math.ceil((rate.limit * 200) / rate.perMs);
-  return limit < rate.limit ? [rate, { limit, perMs: (0.95 * rate.perMs * limit) / rate.limit }] : [rate];
+  const limit = Math.ceil((rate.limit * SLICE_MS) / rate.perMs);
+  return limit < rate.limit ? [rate, { limit, perMs: (TIMER_SLACK * rate.perMs * limit) / rate.limit }] : [rate];
 }
 
-/** The options of `fetchAll` that every way of sending shares. */
-export function fetchOptions<Input>({ options, plan, stopper, onProgress }: Job): FetchAllOptions<Input> {
-  const { meanSize = 0 } = plan;
+/** The headers that every row shares, with the current token if there is a `--token-command`. */
+export function sharedHeaders({ plan: { headers = {} }, token, stopper }: Job): FetchAllOptions["headers"] {
+  // Checking even an empty set loads the whole of Node's own fetch.
+  if (!token) return Object.keys(headers).length > 0 ? headers : undefined;
+  const current = (): Record<string, string> => ({ ...headers, authorization: token.authorization() });
+  function giveUp(error: Error): never {
+    stopper.fail(error);
+    throw stopper.fault;
+  }
+  return ({ refresh }) => (refresh ? token.renew().then(current, giveUp) : current());
+}
+
+/** The hooks that keep the progress, `-v` and the trial informed. */
+function observers<Input>({ builder, waiting, trace, trial }: Job): FetchAllOptions<Input> {
+  const secretsOf = (input: Input): string[] => [...((input as Partial<Item>).secrets ?? []), ...builder.secrets];
   return {
-    // Checking even an empty set loads the whole of Node's own fetch.
-    headers: Object.keys(plan.headers ?? {}).length > 0 ? plan.headers : undefined,
+    beforeSend(info) {
+      waiting.sending(info);
+      trace?.sending(info);
+    },
+    onRetry(event) {
+      const { index, input, result, error, delayMs } = event;
+      const cause = (): string => describeAttempt(result, error, secretsOf(input));
+      waiting.retrying(event, delayMs, cause);
+      trace?.answered(index, input, result, `${cause()}; trying again in ${Math.round(delayMs)} ms or more`);
+    },
+    onOutcome(outcome) {
+      const { index, input, response, state, error, attempts } = outcome;
+      const result = (): Result => resultOf(outcome, secretsOf(input));
+      waiting.ended(outcome);
+      trial.ended(input as Item, result);
+      if (attempts > 0) trace?.answered(index, input, response, error ? `${state}: ${result().error}` : state);
+    },
+  };
+}
+
+/** The options of `fetchAll` that every way of sending shares. A sender that has its own hooks calls these too. */
+export function fetchOptions<Input>(job: Job): FetchAllOptions<Input> {
+  const { options, plan, stopper, tls, onProgress } = job;
+  const { meanSize = 0 } = plan;
+  const judge = createJudge(options);
+  return {
+    ...observers(job),
+    ...(judge && { judge }),
+    ...(tls && { tls }),
+    headers: sharedHeaders(job),
+    maxWaitMs: options.maxWait,
     concurrency: options.concurrency,
     maxAttempts: options.maxAttempts,
     timeoutMs: options.timeout,
@@ -26,7 +77,7 @@ export function fetchOptions<Input>({ options, plan, stopper, onProgress }: Job)
     throttle: options.rate && { rate: evenly(options.rate) },
     maxBodyBytes: MAX_BODY_BYTES,
     // Thousands of rows are read ahead, which is too many of large ones.
-    maxPending: meanSize > 32_768 ? Math.ceil((128 * MIB) / meanSize) : undefined,
+    maxPending: meanSize > LARGE_ROW_BYTES ? Math.ceil(READ_AHEAD_BYTES / meanSize) : undefined,
     signal: stopper.aborted,
     onProgress,
   };

@@ -1,11 +1,16 @@
 import type { FetchProgress } from "@dogged/fetch";
 import type { Options } from "../options.js";
+import type { Trace } from "../report/trace.js";
+import type { WaitingRows } from "../report/waiting-rows.js";
 import type { Builder } from "../request/build.js";
+import type { Tls } from "../request/tls.js";
+import type { Token } from "../request/token.js";
 import type { Result } from "../result.js";
 import type { Plan } from "./plan.js";
 import type { Recorder } from "./recorder.js";
 import type { Stopper } from "./stopper.js";
 import type { Task } from "./task.js";
+import type { Trial } from "./trial.js";
 
 /** All that is needed to send a job's rows, once its input has been checked. */
 export interface Job {
@@ -14,6 +19,12 @@ export interface Job {
   plan: Plan;
   recorder: Recorder;
   stopper: Stopper;
+  trial: Trial;
+  waiting: WaitingRows;
+  tls: Tls | undefined;
+  token: Token | undefined;
+  /** Set by `-v`. */
+  trace: Trace | undefined;
   onProgress(progress: FetchProgress): void;
 }
 

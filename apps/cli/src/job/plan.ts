@@ -6,7 +6,8 @@ import type { Row } from "../input/row.js";
 import type { History } from "../journal/history.js";
 import { digest } from "../journal/records.js";
 import type { Options } from "../options.js";
-import { columnsOf, tableDelimiterOf } from "../output/format.js";
+import { columnsOf } from "../output/columns.js";
+import { isTable } from "../output/format.js";
 import { type Builder, type Built, type Item, isWrite } from "../request/build.js";
 import { maskTemplate } from "../secrets.js";
 import { type Counts, noCounts } from "../states.js";
@@ -82,7 +83,7 @@ export async function makePlan(
   const { output = "" } = options;
   const spool = new Spool();
   const matcher = new Matcher(history, options);
-  const columns = tableDelimiterOf(output) === undefined ? undefined : new Set<string>();
+  const columns = isTable(output) ? new Set<string>() : undefined;
   let writes = history.hasWrites;
   let headers: Item["headers"] | null;
 

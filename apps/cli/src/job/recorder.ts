@@ -58,7 +58,7 @@ export class Recorder {
     const applied = state === "unknown" || (state === "ok" && isWrite(flight.method));
     const unfinished = state !== "ok" && (interrupted || result.state === "unsent");
     const again = unfinished && (state !== "unknown" || (mayRepeat ?? before?.again));
-    const { status, attempts, body, bodyType, error } = result;
+    const { status, attempts, headers, body, bodyType, error } = result;
     const record: ResultRecord = {
       type: "result",
       row,
@@ -67,6 +67,7 @@ export class Recorder {
       state,
       status,
       attempts,
+      headers,
       body,
       bodyType,
       error,

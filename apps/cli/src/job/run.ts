@@ -1,19 +1,28 @@
 import { messageOf, Refusal } from "../errors.js";
 import type { Options } from "../options.js";
-import { jsonLines, table, tableDelimiterOf } from "../output/format.js";
+import { createFormat } from "../output/format.js";
 import { createSink } from "../output/sink.js";
+import { Findings } from "../report/findings.js";
 import { createProgress } from "../report/progress.js";
 import { opening, Summary } from "../report/summary.js";
+import { createTrace } from "../report/trace.js";
+import { WaitingRows } from "../report/waiting-rows.js";
+import { totalOf } from "../report/words.js";
 import { createBuilder } from "../request/build.js";
+import { readTls } from "../request/tls.js";
+import { startToken } from "../request/token.js";
 import { NOT_REACHED, type Result } from "../result.js";
 import { openDestination } from "./destination.js";
 import { keepHeapSmall } from "./heap.js";
 import { openHistory } from "./history.js";
+import type { Job } from "./job.js";
+import { PAST_LIMIT, withinLimit } from "./limit.js";
 import { makePlan, type Plan, streamPlan, streams } from "./plan.js";
 import { Recorder } from "./recorder.js";
 import { chooseSender } from "./senders.js";
 import { Stopper } from "./stopper.js";
 import type { Task } from "./task.js";
+import { Trial } from "./trial.js";
 
 async function dryRun(plan: Plan, stopper: Stopper): Promise<number> {
   const sink = createSink(process.stdout, "the output", stopper.fail);
@@ -33,28 +42,38 @@ async function dryRun(plan: Plan, stopper: Stopper): Promise<number> {
 /** Runs a whole job and returns the exit code. With its `args`, it also says what to run next. */
 export async function runJob(options: Options, args?: string[]): Promise<number> {
   keepHeapSmall();
-  const progress = await createProgress();
+  const progress = await createProgress(options.quiet);
   const stopper = new Stopper(progress.say);
   const builder = createBuilder(options);
-  // It loads sooner now than once the heap has had to be held back.
+  const tls = readTls(options);
+  // Modules load faster now than later, when the heap is kept small.
   const send = options.dryRun ? undefined : await chooseSender(options);
   const history = await openHistory(options);
   const plan = streams(options)
     ? streamPlan(options, builder, history)
     : await makePlan(options, builder, history, progress.checked).finally(progress.end);
-  for (const line of opening(options, plan, history)) progress.say(line);
+  const { limit = Infinity, tokenCommand } = options;
+  if (options.limit) plan.toSend = withinLimit(plan.toSend, limit);
+  const inform = options.quiet ? () => {} : progress.say;
+  for (const line of opening(options, plan, history)) inform(line);
   if (!send) return dryRun(plan, stopper);
 
+  const sendsAny = plan.firstDue < Math.min(limit, plan.total ?? Infinity);
+  const token = tokenCommand !== undefined && sendsAny ? await startToken(tokenCommand, builder.secrets) : undefined;
   const { sink, journal, close } = openDestination(options, plan, history, stopper.fail);
-  const delimiter = tableDelimiterOf(options.output);
-  const format = delimiter ? table(plan.columns, delimiter) : jsonLines;
+  const format = createFormat(options, plan.columns);
+  const findings = new Findings(options);
   const summary = new Summary();
   const toTerminal = options.output === undefined && process.stdout.isTTY;
   let next = 0;
+  let isAllOk = true;
 
   function emit(task: Task, result: Result): Promise<void> | undefined {
     next = task.index + 1;
     summary.add(task, result);
+    findings.add(result);
+    isAllOk &&= result.state === "ok" || task.index >= limit;
+    if (result === PAST_LIMIT && options.output === undefined) return undefined;
     // After Ctrl-C, thousands of rows that were never tried would push the results off the screen.
     if (result === NOT_REACHED && toTerminal) return undefined;
     if (toTerminal) progress.makeRoom();
@@ -64,7 +83,8 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   async function fillTo(index: number): Promise<void> {
     while (plan.taskAt && next < index) {
       const task = plan.taskAt(next);
-      const written = emit(task, task.earlier === undefined ? NOT_REACHED : history.recordAt(task.earlier));
+      const notSent = task.index < limit ? NOT_REACHED : PAST_LIMIT;
+      const written = emit(task, task.earlier === undefined ? notSent : history.recordAt(task.earlier));
       if (written) await written;
     }
   }
@@ -74,9 +94,25 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   sink.write(format.header);
   // Earlier results are back in the output before anything can keep the job waiting.
   await fillTo(plan.firstDue);
-  const onProgress = progress.watch(plan);
+  const waiting = new WaitingRows();
+  const job: Job = {
+    options,
+    builder,
+    plan,
+    recorder,
+    stopper,
+    tls,
+    token,
+    waiting,
+    trial: new Trial(!options.keepGoing && plan.done.ok === 0, stopper.fail),
+    trace: options.verbose ? createTrace(progress.say, builder.secrets) : undefined,
+    onProgress: progress.watch(
+      { done: plan.done, total: plan.total && Math.min(plan.total, limit + totalOf(plan.done)) },
+      waiting,
+    ),
+  };
   try {
-    for await (const { task, result } of send({ options, builder, plan, recorder, stopper, onProgress })) {
+    for await (const { task, result } of send(job)) {
       if (task.index > next) await fillTo(task.index);
       const written = emit(task, result);
       if (written) await written;
@@ -85,13 +121,15 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     if (error !== stopper.aborted.reason) failure = error;
   }
   if (!failure) await fillTo(plan.total ?? 0);
+  sink.write(format.footer);
   await close();
 
   progress.end();
   const fault = failure ?? stopper.fault;
-  for (const line of summary.lines(fault ? undefined : options.output)) progress.say(line);
+  for (const line of summary.lines(fault ? undefined : options.output)) inform(line);
+  for (const line of [...findings.lines(), ...(format.warnings?.() ?? [])]) progress.say(line);
   if (fault) progress.say(`error: ${messageOf(fault)}`);
-  for (const line of args ? summary.advice(options, args, !!journal, !!fault) : []) progress.say(line);
+  for (const line of args ? summary.advice(options, args, !!journal, !!fault) : []) inform(line);
   if (fault) return fault instanceof Refusal ? 2 : 1;
-  return stopper.exitCode ?? (summary.counts.ok === next ? 0 : 1);
+  return stopper.exitCode ?? (isAllOk ? 0 : 1);
 }

@@ -25,7 +25,7 @@ export async function* send(job: Job): AsyncGenerator<Delivery> {
   const { plan, recorder, stopper } = job;
   const { secrets } = job.builder;
   const shared = fetchOptions<Flight>(job);
-  const run = fetchAll(prepared(plan, recorder), {
+  const run = fetchAll(job.trial.admit(prepared(plan, recorder)), {
     ...shared,
     beforeSend(info) {
       shared.beforeSend?.(info);

@@ -34,9 +34,9 @@ describe.concurrent("output", () => {
       { index: 1, body: "€\n" },
       { index: 2, body: "{" },
       { index: 3, body: "/wA=", bodyEncoding: "base64" },
-      { index: 4, state: "failed", status: 404, body: { why: "gone" }, error: "HTTP 404 Not Found" },
+      { index: 4, state: "failed", status: 404, body: { why: "gone" }, error: 'HTTP 404 Not Found: {"why":"gone"}' },
     ]);
-    expect(stderr).toMatch(/5 rows in .*: 4 ok, 1 failed.\n {2}1 failed: HTTP 404 Not Found \(index 4\)/);
+    expect(stderr).toMatch(/5 rows in .*: 4 ok, 1 failed.\n {2}1 failed: HTTP 404 Not Found.* \(index 4\)/);
     expect(code).toBe(1);
   });
 

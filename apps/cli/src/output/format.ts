@@ -1,57 +1,69 @@
-import type { Row } from "../input/row.js";
-import { isObject, parse, toText } from "../json.js";
+import type { OutputOptions } from "../flags/output.js";
+import type { Json } from "../json.js";
+import { number } from "../report/words.js";
 import type { Item } from "../request/build.js";
 import type { Result } from "../result.js";
+import { csvLine } from "./csv.js";
+import { jsonRows } from "./json-lines.js";
+import { createTable, type Table } from "./table.js";
+import { CUT_MARK, MAX_CELL_LENGTH, workbookCell } from "./workbook.js";
 
-interface Format {
+/** Turns results into the text that a sink takes. One row of the input may have any number of lines. */
+export interface Format {
   header: string;
   line(index: number, item: Item, result: Result): string;
+  footer: string;
+  /** What the summary should say about the rows written so far. */
+  warnings?(): string[];
 }
 
-export const jsonLines: Format = {
-  header: "",
-  line(index, { label, input }, { state, status, attempts, body, bodyType, error }) {
-    let line = `{"index":${index},"id":${label ?? index},"state":"${state}","status":${status ?? null},"attempts":${attempts},"input":${input}`;
-    if (body !== undefined) line += `,"body":${bodyType === "json" ? body : JSON.stringify(body)}`;
-    if (bodyType === "base64") line += ',"bodyEncoding":"base64"';
-    if (error !== undefined) line += `,"error":${JSON.stringify(error)}`;
-    return `${line}}\n`;
-  },
-};
+export const isTable = (path = ""): boolean => /\.(csv|tsv|xlsx)$/i.test(path);
 
-const RESULT_COLUMNS = ["state", "status", "attempts", "body", "error"];
-const FORMULA = /^(?![+-](?:\d+|\d*\.\d+)(?:[eE][+-]?\d+)?$)(?:\s*[=+\-@＝＋－＠]|[\t\r])/;
-// A spreadsheet set to split on semicolons or tabs would start a cell here, whatever the quotes say.
-const FORMULA_AFTER_SPLIT = /(?<=[;\t\r\n])(?=[ "]*[=@]|[ "]*[+-][^\n;]{0,200}[(|!])/g;
+export const isWorkbook = (path = ""): boolean => /\.xlsx$/i.test(path);
 
-/** A spreadsheet reads what follows an apostrophe as text. */
-function cell(text: string): string {
-  const inert = (FORMULA.test(text) ? `'${text}` : text).replace(FORMULA_AFTER_SPLIT, "'");
-  return /[",;\t\r\n]|^ | $/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+function jsonLines({ pick }: OutputOptions): Format {
+  const row = jsonRows(pick);
+  return { header: "", line: (index, item, result) => `${row(index, item, result)}\n`, footer: "" };
 }
 
-/** A bare URL goes under `url`. */
-export const columnsOf = ({ columns, value }: Row): string[] =>
-  columns ?? (typeof value === "string" ? ["url"] : Object.keys(value));
-
-/** The input's columns, then the result's. */
-export function table(columns: string[], delimiter: string): Format {
-  const taken = new Set(columns.map((name) => name.toLowerCase()));
-  const free = (name: string): string => (taken.has(name) ? free(`result_${name}`) : name);
-  const join = (cells: string[]): string => `${cells.map(cell).join(delimiter)}\r\n`;
+function jsonArray({ pick }: OutputOptions): Format {
+  const row = jsonRows(pick);
+  let count = 0;
   return {
-    // Without the mark, Excel takes UTF-8 for the local code page.
-    header: `\uFEFF${join([...columns, ...RESULT_COLUMNS.map(free)])}`,
-    line(_, { input }, { state, status, attempts, body = "", bodyType, error = "" }) {
-      const value = parse(input);
-      const row = isObject(value) ? value : { url: value };
-      const cells = columns.map((name) => (Object.hasOwn(row, name) ? toText(row[name] ?? null) : ""));
-      const text = bodyType === "base64" ? `data:;base64,${body}` : body;
-      return join([...cells, state, String(status ?? ""), String(attempts), text, error]);
-    },
+    header: "[",
+    line: (index, item, result) => `${count++ > 0 ? "," : ""}\n${row(index, item, result)}`,
+    footer: "\n]\n",
   };
 }
 
-export function tableDelimiterOf(path = ""): string | undefined {
-  return /\.csv$/i.test(path) ? "," : /\.tsv$/i.test(path) ? "\t" : undefined;
+const delimited = ({ header, row }: Table, delimiter: string): Format => ({
+  // Without the byte-order mark, Excel takes UTF-8 for the local code page.
+  header: `\uFEFF${csvLine(header, delimiter)}`,
+  line: (_, item, result) => csvLine(row(item, result), delimiter),
+  footer: "",
+});
+
+function workbook({ header, row }: Table): Format {
+  let cutCells = 0;
+  const onCut = (): number => cutCells++;
+  const lineOf = (cells: Json[]): string => `${JSON.stringify(cells.map((cell) => workbookCell(cell, onCut)))}\n`;
+  return {
+    header: lineOf(header),
+    line: (_, item, result) => lineOf(row(item, result)),
+    footer: "",
+    warnings: () =>
+      cutCells === 0
+        ? []
+        : [
+            `A workbook's cell holds ${number(MAX_CELL_LENGTH)} characters, so ${number(cutCells)} had to end with ${CUT_MARK}. The journal has each whole answer: run this again with --pick for the parts that you need.`,
+          ],
+  };
+}
+
+/** The format that the name after `-o` asks for. `itemColumns` are the fields of the elements under `--each`. */
+export function createFormat(options: OutputOptions, inputColumns: string[], itemColumns?: string[]): Format {
+  const { output = "", pick } = options;
+  if (!isTable(output)) return /\.json$/i.test(output) ? jsonArray(options) : jsonLines(options);
+  const table = createTable(inputColumns, pick, itemColumns);
+  return isWorkbook(output) ? workbook(table) : delimited(table, /\.tsv$/i.test(output) ? "\t" : ",");
 }

@@ -4,20 +4,28 @@ import { maskUrl } from "../secrets.js";
 
 const shellWord = (arg: string): string => (/^[\w@%+=:,./-]+$/.test(arg) ? arg : `'${arg.replaceAll("'", "'\\''")}'`);
 
-/** Whether a header, the body or the URL could have a secret typed into it. */
-function mayHoldSecret({ header = [], url = "", body = "" }: Options): boolean {
+/** Whether any flag could have a secret typed into it. */
+function mayHoldSecret({ header = [], url = "", body = "", user, tokenCommand }: Options): boolean {
+  if (tokenCommand !== undefined || (user !== undefined && !/:\{[^{}]+\}$|^\{[^{}]+\}:$/.test(user))) return true;
   const isPlain = (flag: string): boolean =>
     /^(accept|content-type|user-agent)[\w-]*:/i.test(flag) || /^[^:]*:\s*(\w+ )?\0$/.test(split(flag).texts.join("\0"));
   const named = /(key|token|secret|password|sig\w*)"?\s*[=:]\s*"?[^\s"{]/i;
   return maskUrl(url) !== url || named.test(url) || named.test(body) || !header.every(isPlain);
 }
 
-/** This command with `extra` in place of its one-off flags: spelled out, unless that could print a secret. */
-export function nextCommand(options: Options, args: string[], extra: string[]): string {
+/**
+ * This command with `extra` in place of its one-off flags, and without the `dropped` flags and their values. It is
+ * spelled out, unless that could print a secret.
+ */
+export function nextCommand(options: Options, args: string[], extra: string[], dropped: string[] = []): string {
   if (options.input === "-" || process.platform === "win32" || mayHoldSecret(options)) {
-    const changes = [extra.length > 0 && `with ${extra.join(" ")}`, options.restart && "without --restart"];
-    return `run the same command ${changes.filter(Boolean).join(" and ") || "again"}`;
+    const without = [...(options.restart ? ["--restart"] : []), ...dropped].map((flag) => `without ${flag}`);
+    const changes = [...(extra.length > 0 ? [`with ${extra.join(" ")}`] : []), ...without];
+    return `run the same command ${changes.join(" and ") || "again"}`;
   }
-  const kept = args.filter((arg, at) => !/^--(restart$|retry($|=))/.test(arg) && args[at - 1] !== "--retry");
+  const isLeftOut = (arg = ""): boolean => ["--retry", ...dropped].includes(arg);
+  const kept = args.filter(
+    (arg, at) => arg !== "--restart" && !isLeftOut(arg.split("=")[0]) && !isLeftOut(args[at - 1]),
+  );
   return ["dogged", ...kept, ...extra].map(shellWord).join(" ");
 }

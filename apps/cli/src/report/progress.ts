@@ -1,24 +1,28 @@
 import type { FetchProgress } from "@dogged/fetch";
 import type { Plan } from "../job/plan.js";
 import { STATES } from "../states.js";
-import { liveStatus, plainStatus } from "./status.js";
+import { liveStatus, pauseText, plainStatus } from "./status.js";
+import type { WaitingRows } from "./waiting-rows.js";
 import { printable, rows } from "./words.js";
 
 const LIVE_EVERY_MS = 80;
 const PLAIN_EVERY_MS = 10_000;
+/** A pause this long gets a line of its own as it begins, and plain progress is silent until it ends. */
+const LONG_PAUSE_MS = 30_000;
 
-interface Progress {
+export interface Progress {
   /** Prints a line that stays. */
   say(text: string): void;
   /** Shows how many rows have been read, before any is sent. */
   checked(count: number): void;
-  watch(plan: Plan): (progress: FetchProgress) => void;
+  /** Returns the listener for the progress of sending. */
+  watch(plan: Pick<Plan, "done" | "total">, waiting: WaitingRows): (progress: FetchProgress) => void;
   /** Call it before printing a result to the same terminal. */
   makeRoom(): void;
   end(): void;
 }
 
-/** Rows a second over about the last ten seconds, or the last ten rows if those took longer. */
+/** Returns a function that gives the rows a second over about the last ten seconds, or the last ten rows if those took longer. */
 function speedometer(): (done: number, now: number) => number {
   const marks = [{ done: 0, at: performance.now() }];
   return (done, now) => {
@@ -29,10 +33,10 @@ function speedometer(): (done: number, now: number) => number {
   };
 }
 
-/** Progress on standard error: redrawn on a terminal, and a plain line now and then elsewhere. */
-export async function createProgress(): Promise<Progress> {
+/** Progress on standard error: redrawn on a terminal, and a plain line now and then elsewhere. `quiet` shows none. */
+export async function createProgress(quiet = false): Promise<Progress> {
   const { stderr } = process;
-  const isLive = stderr.isTTY && process.env.TERM !== "dumb";
+  const isLive = !quiet && stderr.isTTY && process.env.TERM !== "dumb";
   const live = isLive ? (await import("log-update")).createLogUpdate(stderr, { showCursor: true }) : undefined;
   let drawn = false;
   let shownAt = performance.now();
@@ -52,35 +56,49 @@ export async function createProgress(): Promise<Progress> {
     }, 1);
   }
 
+  function say(text: string): void {
+    clear();
+    stderr.write(`${printable(text)}\n`);
+  }
+
+  let announcedUntil = 0;
+  function announceLongPause(progress: FetchProgress): void {
+    const { pausedUntil = 0 } = progress;
+    const why = pausedUntil - Math.max(Date.now(), announcedUntil) >= LONG_PAUSE_MS && pauseText(progress);
+    if (!why) return;
+    announcedUntil = pausedUntil;
+    say(`Waiting: ${why}. Ctrl-C stops, and --max-wait sets the longest wait.`);
+  }
+
   return {
-    say(text) {
-      clear();
-      stderr.write(`${printable(text)}\n`);
-    },
+    say,
     checked(count) {
       if (!live || performance.now() - shownAt < LIVE_EVERY_MS) return;
       shownAt = performance.now();
       live(`Checking the input: ${rows(count)}`);
       drawn = true;
     },
-    watch({ done, total }) {
+    watch({ done, total }, waiting) {
+      if (quiet) return () => {};
       const speed = speedometer();
       shownAt = performance.now();
       return (progress) => {
+        announceLongPause(progress);
+        if (!live && Date.now() < announcedUntil) return;
         const now = performance.now();
         if (printing || now - shownAt < (live ? LIVE_EVERY_MS : PLAIN_EVERY_MS)) return;
         shownAt = now;
         const counts = { ...done };
         for (const state of STATES) counts[state] += progress[state];
         const { retries, reason, pausedUntil } = progress;
-        const pauseMs = (pausedUntil ?? 0) - Date.now();
         const status = {
           counts,
           total: total ?? progress.total,
           perSecond: speed(progress.done, now),
           retries,
           reason,
-          pauseMs,
+          pausedUntil,
+          stuck: waiting.describe(),
         };
         if (live) live(liveStatus(status, stderr.columns || 80));
         else stderr.write(`${plainStatus(status)}\n`);

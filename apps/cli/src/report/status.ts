@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import type { FetchProgress } from "@dogged/fetch";
 import type { Counts } from "../states.js";
-import { byState, duration, number, totalOf } from "./words.js";
+import { byState, duration, number, printable, timeOfDay, totalOf } from "./words.js";
 
 interface Status {
   counts: Counts;
@@ -9,7 +9,10 @@ interface Status {
   perSecond: number;
   retries: number;
   reason: FetchProgress["reason"];
-  pauseMs: number;
+  /** When a pause ends, in epoch milliseconds. */
+  pausedUntil: number | undefined;
+  /** A line for each row that has waited long. */
+  stuck: string[];
 }
 
 const REASONS: Record<string, string> = {
@@ -19,37 +22,41 @@ const REASONS: Record<string, string> = {
   outage: "the server is not answering",
 };
 
-function partsOf({
-  counts,
-  total,
-  perSecond,
-  retries,
-  reason,
-  pauseMs,
-}: Status): Record<"head" | "tally" | "pause", string[]> {
-  const done = totalOf(counts);
+/** Why nothing is being sent, and until when. */
+export function pauseText({ reason, pausedUntil = 0 }: Pick<Status, "reason" | "pausedUntil">): string | undefined {
   const why = REASONS[reason ?? ""];
+  const leftMs = pausedUntil - Date.now();
+  return why && leftMs > 0 ? `${why}, until ${timeOfDay(pausedUntil)} (${duration(leftMs)})` : why;
+}
+
+function partsOf(status: Status): Record<"head" | "tally" | "waits", string[]> {
+  const { counts, total, perSecond, retries, stuck } = status;
+  const done = totalOf(counts);
+  const pause = pauseText(status);
   const speed = perSecond >= 1 ? `${number(perSecond)}/s` : `${number(perSecond * 60)}/min`;
   const left = total !== undefined && perSecond > 0 ? [`${duration(((total - done) / perSecond) * 1000)} left`] : [];
   return {
     head: [total === undefined ? `${number(done)} done` : `${number(done)}/${number(total)}`, speed, ...left],
     tally: [...byState(counts), ...(retries > 0 ? [`${number(retries)} ${retries === 1 ? "retry" : "retries"}`] : [])],
-    pause: why ? [pauseMs > 0 ? `${why} (${duration(pauseMs)})` : why] : [],
+    waits: [...(pause ? [pause] : []), ...stuck.map(printable)],
   };
 }
 
-export const plainStatus = (status: Status): string => Object.values(partsOf(status)).flat().join(", ");
+export function plainStatus(status: Status): string {
+  const { head, tally, waits } = partsOf(status);
+  return [[...head, ...tally].join(", "), ...waits].join("\n  ");
+}
 
-/** A bar and the figures, then the counts, then any pause. The bar gives way first on a narrow terminal. */
+/** A bar and the figures, then the counts, then what is waiting. The bar gives way first on a narrow terminal. */
 export function liveStatus(status: Status, width: number): string {
-  const { head, tally, pause } = partsOf(status);
+  const { head, tally, waits } = partsOf(status);
   const paint = (colour: "cyan" | "yellow", text: string): string =>
     styleText(colour, text, { stream: process.stderr });
   // The bar leaves room for the longest figures, so that it does not change size as they do.
   const size = status.total === undefined ? 0 : Math.min(50, width - 2 * number(status.total).length - 27);
   const filled = Math.floor((size * totalOf(status.counts)) / (status.total ?? 1));
   const bar = size >= 8 ? [paint("cyan", "█".repeat(filled)) + "░".repeat(size - filled)] : [];
-  return [[...bar, ...head].join("  "), tally.join(", "), ...pause.map((text) => paint("yellow", text))]
+  return [[...bar, ...head].join("  "), tally.join(", "), ...waits.map((text) => paint("yellow", text))]
     .filter(Boolean)
     .join("\n");
 }

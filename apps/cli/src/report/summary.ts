@@ -5,46 +5,60 @@ import type { Options } from "../options.js";
 import { isWrite } from "../request/build.js";
 import type { Result } from "../result.js";
 import { noCounts } from "../states.js";
+import { causeOf } from "./cause.js";
 import { nextCommand } from "./next-command.js";
-import { byState, duration, number, rows, totalOf } from "./words.js";
+import { byState, duration, number, rowName, rows, totalOf } from "./words.js";
 
 const MOST_CAUSES_SHOWN = 8;
 const MOST_CAUSES_KEPT = 1000;
 
 /** What earlier runs mean for this one. */
-export function opening({ output }: Options, { afresh, done, total = 0, dropped }: Plan, history: History): string[] {
+export function opening(
+  { output, limit }: Options,
+  { afresh, done, total = 0, dropped }: Plan,
+  history: History,
+): string[] {
   if (afresh) return [`The last run only read, so ${output} is fetched afresh.`];
   if (history.command === undefined) return [];
   const toSend = total - totalOf(done);
   const before = totalOf(done) > 0 ? byState(done).join(", ") : "nothing";
   return [
     toSend > 0
-      ? `Resuming ${output}: ${before} from before, ${number(toSend)} to send.`
+      ? `Resuming ${output}: ${before} from before, ${number(toSend)} to send${limit ? ", as far as --limit allows" : ""}.`
       : `Nothing to send: ${output} is already finished.`,
     ...(dropped ? [`Leaving out ${rows(dropped)} that the input no longer has. The journal keeps the results.`] : []),
   ];
 }
 
+interface Cause {
+  count: number;
+  /** The state and error of the first row that had it. */
+  words: string;
+  first: string;
+}
+
 /** Counts the rows of the output, and groups those that are not ok by cause. */
 export class Summary {
   readonly counts = noCounts();
-  readonly #causes = new Map<string, { count: number; first: string }>();
+  readonly #causes = new Map<string, Cause>();
   #wrote = false;
   /** Rows that the same command would send. */
   #due = 0;
-  readonly #waiting = noCounts();
+  /** Rows that only `--retry` would send. */
+  readonly #needingRetry = noCounts();
 
-  add({ index, label, method }: Task, { state, error, again }: Result & { again?: boolean }): void {
+  add({ index, label, method, input }: Task, result: Result & { again?: boolean }): void {
+    const { state, status, error = "", again } = result;
     this.counts[state]++;
     this.#wrote ||= (state === "ok" || state === "unknown") && isWrite(method);
     if (state === "ok") return;
     if (again || state === "unsent") this.#due++;
-    else this.#waiting[state]++;
-    const cause = `${state}: ${error}`;
-    const group = this.#causes.get(cause);
-    if (group) group.count++;
+    else this.#needingRetry[state]++;
+    const key = `${state} ${causeOf(error, status, state === "unsent" ? "null" : input)}`;
+    const cause = this.#causes.get(key);
+    if (cause) cause.count++;
     else if (this.#causes.size < MOST_CAUSES_KEPT) {
-      this.#causes.set(cause, { count: 1, first: label === undefined ? `index ${index}` : `id ${label.slice(0, 60)}` });
+      this.#causes.set(key, { count: 1, words: `${state}: ${error}`, first: rowName(index, label) });
     }
   }
 
@@ -57,7 +71,7 @@ export class Summary {
     return [
       `${rows(total)} in ${duration(performance.now())}${total ? `: ${byState(counts).join(", ")}` : ""}.${where}`,
       ...causes.map(
-        ([cause, { count, first }]) => `  ${number(count)} ${cause} (${count > 1 ? "first: " : ""}${first})`,
+        ([, { count, words, first }]) => `  ${number(count)} ${words} (${count > 1 ? "first: " : ""}${first})`,
       ),
       ...(others > 0 ? [`  ${number(others)} with other causes`] : []),
     ];
@@ -65,19 +79,22 @@ export class Summary {
 
   advice(options: Options, args: string[], resumable: boolean, cutShort: boolean): string[] {
     const lines: string[] = [];
-    const advise = (goal: string, ...extra: string[]): number =>
-      lines.push(goal, `  ${nextCommand(options, args, extra)}`);
+    const advise = (goal: string, extra: string[] = [], dropped: string[] = []): number =>
+      lines.push(goal, `  ${nextCommand(options, args, extra, dropped)}`);
 
     if (resumable) {
       if (cutShort) advise("Once that is put right, to carry on:");
-      else if (this.#due > 0) advise("To carry on:");
-      if (this.#waiting.failed > 0) advise("To send the failed rows again:", "--retry", "failed");
-      if (this.#waiting.unknown > 0) {
-        advise("Unknown rows may have been applied. Check the server, then to send them again:", "--retry", "unknown");
+      else if (this.#due > 0) advise("To carry on:", [], options.limit ? ["--limit"] : []);
+      if (this.#needingRetry.failed > 0) advise("To send the failed rows again:", ["--retry", "failed"]);
+      if (this.#needingRetry.unknown > 0) {
+        advise("Unknown rows may have been applied. Check the server, then to send them again:", [
+          "--retry",
+          "unknown",
+        ]);
       }
     } else if (this.counts.ok < totalOf(this.counts)) {
       if (this.#wrote) lines.push("Running this again would repeat its writes. With -o FILE, a job resumes instead.");
-      else if (!options.output) advise("To run it so that it can resume and retry:", "-o", "results.jsonl");
+      else if (!options.output) advise("To run it so that it can resume and retry:", ["-o", "results.jsonl"]);
     }
     return lines;
   }

@@ -19,3 +19,10 @@ export function duration(ms: number): string {
 
 /** Text from a file or a server must not drive the terminal. */
 export const printable = (text: string): string => text.replace(/[^\P{Cc}\n]/gu, " ");
+
+/** Names a row by its id, which is JSON, or else by its index. */
+export const rowName = (index: number, label: string | undefined): string =>
+  label === undefined ? `index ${index}` : `id ${label.slice(0, 60)}`;
+
+/** The local time of day, such as `14:05:30`. */
+export const timeOfDay = (epochMs: number): string => new Date(epochMs).toTimeString().slice(0, 8);

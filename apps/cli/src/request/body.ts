@@ -18,9 +18,10 @@ function jsonEscape({ name, before }: Place): Escape {
     // Spreadsheets save booleans in capitals.
     const bare = value.toLowerCase() || "null";
     if (BARE_JSON.test(bare)) return bare;
+    if (/^[[{]/.test(value) && isJson(value)) return value;
     throw badLine(
       line,
-      `{${name}} is ${quote(value)}, which is not a JSON number. For text, write "{${name}}" in --body.`,
+      `{${name}} is ${quote(value)}, which is not a JSON number, array or object. For text, write "{${name}}" in --body.`,
     );
   };
 }
@@ -36,6 +37,7 @@ function readSource(flag: string): string {
   }
 }
 
+/** `outline` is the template with `null` for each placeholder. */
 function typeOf(outline: string): string {
   if (/^\s*[[{]/.test(outline)) return JSON_TYPE;
   if (/^\s*</.test(outline)) return "application/xml";

@@ -1,4 +1,5 @@
 import { badLine, Refusal } from "../errors.js";
+import { isUrl } from "../flags/input.js";
 import { field, quote, type Row, type Wanted } from "../input/row.js";
 import { type Json, stringify, toText } from "../json.js";
 import type { Options } from "../options.js";
@@ -15,6 +16,7 @@ import {
 import { bodyTemplate, JSON_TYPE } from "./body.js";
 import { HeaderSet, headerTemplates, TOKEN } from "./headers.js";
 import { isHttpUrl, takeCredentials, urlTemplate } from "./url.js";
+import { userTemplate } from "./user.js";
 import { readWritten } from "./written.js";
 
 /** One row, ready to send and to report. It is plain data, so that it can wait on disk. */
@@ -56,6 +58,7 @@ const takesBody = (method: string): boolean => method !== "GET" && method !== "H
 export function createBuilder(options: Options): Builder {
   const urlOf = options.url === undefined ? undefined : urlTemplate(options.url);
   const headersOf = headerTemplates(options.header ?? []);
+  if (options.user !== undefined) headersOf.set("authorization", userTemplate(options.user));
   const givenType = headersOf.get("content-type")?.source;
   const bodyOf = options.body === undefined ? undefined : bodyTemplate(options.body, givenType);
   const idOf = options.id === undefined ? undefined : field(options.id);
@@ -70,6 +73,7 @@ export function createBuilder(options: Options): Builder {
   // A DELETE that names its row in the URL has said everything, and many servers refuse one with a body.
   const wholeRow =
     !!urlOf &&
+    !isUrl(options.input) &&
     !bodyOf &&
     !!givenMethod &&
     (givenMethod === "DELETE" ? urlOf.names.length === 0 : givenMethod === "QUERY" || isWrite(givenMethod));
@@ -159,5 +163,9 @@ export function createBuilder(options: Options): Builder {
     };
   }
 
-  return { wanted: { names, wholeRow }, secrets: shared, build };
+  return {
+    wanted: { names, wholeRow },
+    secrets: shared,
+    build: (row) => (row.identity ? { ...build(row), asks: build({ ...row, value: row.identity }).asks } : build(row)),
+  };
 }

@@ -2,6 +2,7 @@ import { Refusal } from "../errors.js";
 import { field, type Row } from "../input/row.js";
 import type { Json } from "../json.js";
 import { MASK } from "../secrets.js";
+import { type GraphqlPlace, graphqlPlaces, toGraphql } from "./graphql.js";
 
 /** Makes a value safe for one place in a template, or throws. */
 export type Escape = (value: Json, row: Row) => string;
@@ -30,20 +31,39 @@ export interface Template {
 // No name starts with a space or holds a quote, so JSON's own braces need no escaping.
 const PLACEHOLDER = /\\\{|\{\{([^{}"\s][^{}"]*)\}\}|\{([^{}"\s][^{}"]*)\}/g;
 
-/** The template's own text, and the names between: one fewer than the texts. */
-export function split(source: string): { texts: string[]; names: string[] } {
-  const texts = [""];
-  const names: string[] = [];
-  let from = 0;
-  for (const match of source.matchAll(PLACEHOLDER)) {
-    const name = match[1] ?? match[2];
-    texts[names.length] += source.slice(from, match.index) + (name ? "" : "{");
-    if (name) texts[names.push(name)] = "";
-    from = match.index + match[0].length;
-  }
-  texts[names.length] += source.slice(from);
-  return { texts, names };
+interface Parts {
+  /** The template's own text, before, between and after its placeholders. */
+  texts: string[];
+  names: string[];
+  /** For each placeholder, its place in a GraphQL document, if it is in one. */
+  inGraphql: (GraphqlPlace | undefined)[];
 }
+
+export function split(source: string): Parts {
+  const parts: Parts = { texts: [], names: [], inGraphql: [] };
+  const graphqlPlaceOf = graphqlPlaces(source);
+  let text = "";
+  let from = 0;
+  for (const { 0: whole, 1: doubled, 2: single, index } of source.matchAll(PLACEHOLDER)) {
+    const name = doubled ?? single;
+    const place = name === undefined ? undefined : graphqlPlaceOf(index, name);
+    text += source.slice(from, index);
+    from = index + whole.length;
+    if (name === undefined) text += "{";
+    else if (place === "syntax" && !doubled) text += whole;
+    else {
+      parts.texts.push(text);
+      parts.names.push(name);
+      parts.inGraphql.push(place);
+      text = "";
+    }
+  }
+  parts.texts.push(text + source.slice(from));
+  return parts;
+}
+
+const withinGraphql = (escapeOuter: Escape, name: string, place: GraphqlPlace | undefined): Escape =>
+  place ? (value, row) => escapeOuter(toGraphql(value, place, name, row), row) : escapeOuter;
 
 function fromEnvironment(name: string): string | undefined {
   if (!name.startsWith("env:")) return undefined;
@@ -58,12 +78,16 @@ export function compile(
   escapeFor: (place: Place) => Escape,
   mask = (text: string): string => text,
 ): Template {
-  const { texts, names } = split(source);
+  const { texts, names, inGraphql } = split(source);
   const slots = names.map((name, at) => ({
     name,
     secret: fromEnvironment(name),
     read: field(name),
-    toSafe: escapeFor({ name, before: texts.slice(0, at + 1).join("_"), after: texts.slice(at + 1).join("_") }),
+    toSafe: withinGraphql(
+      escapeFor({ name, before: texts.slice(0, at + 1).join("_"), after: texts.slice(at + 1).join("_") }),
+      name,
+      inGraphql[at],
+    ),
     text: texts[at + 1] as string,
     shownText: mask(texts[at + 1] as string),
   }));

@@ -4,6 +4,7 @@ import { quote } from "../input/row.js";
 import { toText } from "../json.js";
 import { maskTemplate } from "../secrets.js";
 import { compile, type Escape, type Place, type Template } from "./template.js";
+import { basicAuthorization } from "./user.js";
 
 const HTTP = /^https?:\/\/[^/]/i;
 
@@ -50,7 +51,7 @@ function escapeFor({ name, before, after }: Place): Escape {
     const wholeHost = /[/@]$/.test(before) && /^($|[/:?])/.test(after);
     return refusing(wholeHost ? /^$|[^\p{L}\d_.-]/u : /^$|[^\p{L}\d_-]/u, name, "host", toText);
   }
-  // No escape saves these: `/users/{id}` would become the whole collection, or its parent.
+  // An empty, `.` or `..` segment cannot be escaped: `/users/{id}` would become the whole collection, or its parent.
   return /\/\.*$/.test(before) ? refusing(/^\.{0,2}$/, name, "path", percentEncode) : percentEncode;
 }
 
@@ -71,5 +72,5 @@ export function takeCredentials(url: string): { url: string; authorization: stri
   const pair = unescapePercent(`${parsed.username}:${parsed.password}`);
   parsed.username = "";
   parsed.password = "";
-  return { url: parsed.href, authorization: `Basic ${Buffer.from(pair).toString("base64")}` };
+  return { url: parsed.href, authorization: basicAuthorization(pair) };
 }

@@ -1,0 +1,100 @@
+import { type Answer, answerOfResult } from "../answer/answer.js";
+import { isPresent } from "../answer/condition.js";
+import { type Path, walk } from "../answer/path.js";
+import { type AnswerOptions, conditionsOf } from "../flags/answers.js";
+import type { OutputOptions } from "../flags/output.js";
+import { quoteAll } from "../input/row.js";
+import { isObject } from "../json.js";
+import { isTable } from "../output/format.js";
+import type { Result } from "../result.js";
+import { number } from "./words.js";
+
+/** Spares most bodies the parsing. */
+const MAY_CARRY_ERRORS = /"(?:errors?|Errors?)"\s*:(?!\s*(?:null|false|""|\[\s*\]))|:\s*(?:false|"error"|"fail)/;
+
+/** The condition that would catch an error in an answer that passed as ok, if the answer has one. */
+function errorCondition({ body: text = "", bodyType, status }: Result): string | undefined {
+  if (bodyType !== "json" || !MAY_CARRY_ERRORS.test(text)) return undefined;
+  const body = answerOfResult({ status, body: text }).body();
+  if (!isObject(body)) return undefined;
+  const field = ["errors", "error", "Errors", "Error"].find((name) => isPresent(body[name]) && body[name] !== 0);
+  if (field) return `body.${field}`;
+  const flag = ["ok", "success"].find((name) => body[name] === false);
+  if (flag) return `body.${flag}=false`;
+  return ["error", "fail", "failed"].includes(body.status as string) ? `body.status=${body.status}` : undefined;
+}
+
+/** Says what an answer has at the last step of `path` that leads anywhere. */
+function nearestFields({ root, steps }: Path, answer: Answer): string {
+  if (root !== "body" && root !== "item") return "";
+  const start = root === "body" ? answer.body() : answer.item;
+  for (let length = steps.length - 1; length >= 0; length--) {
+    const value = walk(start, steps.slice(0, length));
+    const place = [root, ...steps.slice(0, length)].join(".");
+    if (isObject(value)) return ` In the first, ${place} has ${quoteAll(Object.keys(value)) || "no fields"}.`;
+    if (Array.isArray(value))
+      return ` In the first, ${place} is an array of ${value.length}, which starts at ${place}.0.`;
+  }
+  return "";
+}
+
+const answers = (count: number): string => (count === 1 ? "1 ok answer" : `${number(count)} ok answers`);
+
+/** Notices what the states of the rows would hide: a mistyped path, and answers that are ok only by their status. */
+export class Findings {
+  /** The paths of `--pick` and the conditions that no answer has had so far. */
+  #unseen: Path[];
+  #example: { answer: Answer; isOk: boolean } | undefined;
+  readonly #isUnjudged: boolean;
+  readonly #showsLocation: boolean;
+  /** How many ok answers each suggested condition would catch. */
+  readonly #suggested = new Map<string, number>();
+  #multiStatus = 0;
+  #accepted = 0;
+
+  constructor(options: AnswerOptions & OutputOptions) {
+    const { pick = [], okIf = [], failIf = [], output = "" } = options;
+    // A job that is never throttled has no answer with the path of `--retry-if`, and nothing is wrong.
+    const paths = [...pick, ...okIf, ...failIf].map(({ path }) => path);
+    this.#unseen = [...new Map(paths.map((path) => [path.source, path])).values()];
+    this.#isUnjudged = conditionsOf(options).length === 0;
+    this.#showsLocation = !isTable(output) || pick.some(({ path }) => path.source.toLowerCase() === "header.location");
+  }
+
+  add(result: Result): void {
+    if (result.status === undefined) return;
+    const isOk = result.state === "ok";
+    if (this.#unseen.length > 0) {
+      const answer = answerOfResult(result);
+      if (!this.#example || (isOk && !this.#example.isOk)) this.#example = { answer, isOk };
+      this.#unseen = this.#unseen.filter((path) => path.read(answer) === undefined);
+    }
+    if (!isOk) return;
+    if (result.status === 202 && result.headers?.location !== undefined) this.#accepted++;
+    if (!this.#isUnjudged) return;
+    if (result.status === 207) this.#multiStatus++;
+    const condition = errorCondition(result);
+    if (condition) this.#suggested.set(condition, (this.#suggested.get(condition) ?? 0) + 1);
+  }
+
+  lines(): string[] {
+    const example = this.#example?.answer;
+    const lines = example
+      ? this.#unseen.map((path) => `No answer has ${path.source}.${nearestFields(path, example)}`)
+      : [];
+    for (const [condition, count] of this.#suggested) {
+      lines.push(`${answers(count)} carried errors. To count such rows as failed, pass --fail-if ${condition}`);
+    }
+    if (this.#multiStatus > 0) {
+      lines.push(
+        `${answers(this.#multiStatus)} had the status 207, so parts may have failed. Say what success is, such as --ok-if body.0.status=200`,
+      );
+    }
+    if (this.#accepted > 0 && !this.#showsLocation) {
+      lines.push(
+        `${answers(this.#accepted)} had the status 202, so the work is still to be done. To see where, add --pick location=header.location`,
+      );
+    }
+    return lines;
+  }
+}

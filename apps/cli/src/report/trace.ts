@@ -1,0 +1,30 @@
+import type { BufferedResponse, SendInfo } from "@dogged/fetch";
+import { isSecretHeader, MASK, maskUrl, redact } from "../secrets.js";
+
+/** What `-v` prints. As in curl, `>` marks a request, `<` an answer and `*` a remark. */
+export interface Trace {
+  sending(info: SendInfo<unknown>): void;
+  /** An attempt has ended. `next` says what becomes of the row. */
+  answered(index: number, input: unknown, response: BufferedResponse | undefined, next: string): void;
+}
+
+/** Requests overlap, so each line starts with the index of its row. */
+export function createTrace(say: (text: string) => void, secrets: string[]): Trace {
+  function print(index: number, input: unknown, lines: string[]): void {
+    const row = input as { index?: number; secrets?: string[] };
+    const text = lines.map((line) => `[${row.index ?? index}] ${line}`).join("\n");
+    say(redact(text, [...(row.secrets ?? []), ...secrets]));
+  }
+  const headerLines = (mark: string, headers: Iterable<[string, string]>): string[] =>
+    Array.from(headers, ([name, value]) => `${mark} ${name}: ${isSecretHeader(name) ? MASK : value}`);
+
+  return {
+    sending({ index, input, method, url, headers }) {
+      print(index, input, [`> ${method} ${maskUrl(url)}`, ...headerLines(">", Object.entries(headers))]);
+    },
+    answered(index, input, response, next) {
+      const answer = response ? [`< HTTP ${response.status}`, ...headerLines("<", response.headers)] : [];
+      print(index, input, [...answer, `* ${next}`]);
+    },
+  };
+}
