@@ -22,6 +22,10 @@ export const repairRelationships = (xml: string): string =>
     'Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet"',
   );
 
+export const isChartSheet = (xml: string): boolean => /<(?:\w+:)?chartsheet\b/.test(xml);
+
+export const EMPTY_SHEET = "<worksheet><sheetData></sheetData></worksheet>";
+
 /** The reader knows a date's format only if separators part its fields, so it takes `yyyymmdd` for a number's. */
 export const repairStyles = (xml: string): string =>
   xml.replace(/formatCode=(?:"([^"]*)"|'([^']*)')/g, (attribute, doubleQuoted?: string, singleQuoted?: string) => {

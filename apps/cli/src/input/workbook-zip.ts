@@ -3,6 +3,8 @@ import { Refusal } from "../errors.js";
 import { MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELL_BYTES, MAX_WORKBOOK_CELLS, MIB } from "../limits.js";
 import {
   countsFrom1904,
+  EMPTY_SHEET,
+  isChartSheet,
   needsRecalculation,
   repairRelationships,
   repairSheet,
@@ -72,6 +74,7 @@ export async function repack(bytes: AsyncIterable<Buffer>): Promise<{ zip: Buffe
   function repair(name: string, xml: string): string {
     if (name === "xl/workbook.xml") return repairWorkbook(xml);
     if (name.endsWith(".rels")) return repairRelationships(xml);
+    if (isChartSheet(xml)) return EMPTY_SHEET;
     if (/<(\w+:)?styleSheet\b/.test(xml)) return repairStyles(xml);
     if (!/<(\w+:)?sheetData\b/.test(xml)) return repairText(xml);
     cells += gridSize(xml);
