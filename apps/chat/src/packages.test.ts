@@ -3,12 +3,15 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
-import { bundle, describeInChromium } from "../test/chromium.js";
+import { bundle, describeInBrowsers } from "../test/browsers.js";
 import { closeAfterTest } from "../test/servers.js";
 
-describeInChromium("in a browser", (newPage) => {
+describeInBrowsers("the packages", (browser, browserName) => {
   let script: string;
+  // One tab serves every test. Each test has its own origin, and so its own connections.
+  let page;
   beforeAll(async () => {
+    page = await browser().newPage();
     script = await bundle(`
       export { createFetch, fetchAll } from "@dogged/fetch";
       export { poll } from "@dogged/poll";
@@ -29,7 +32,6 @@ describeInChromium("in a browser", (newPage) => {
     });
     closeAfterTest(server);
     await once(server.listen(0, "127.0.0.1"), "listening");
-    const page = await newPage();
     await page.goto(`http://127.0.0.1:${server.address().port}`);
     await page.addScriptTag({ content: script });
 
@@ -56,7 +58,7 @@ describeInChromium("in a browser", (newPage) => {
             ),
         [url, init, options],
       );
-    return { page, seen, fetchAll, fetch, lines: () => seen.map(({ method, path }) => `${method} ${path}`) };
+    return { seen, fetchAll, fetch, lines: () => seen.map(({ method, path }) => `${method} ${path}`) };
   }
 
   const reset = (response) => response.socket.resetAndDestroy();
@@ -71,9 +73,11 @@ describeInChromium("in a browser", (newPage) => {
         response.writeHead(200, { "Content-Length": 100 }).write("part", () => response.destroy());
       } else setTimeout(() => response.end(path), index % 10 === 0 ? 50 : 0);
     });
+    // Firefox itself resends a GET whose connection is reset, even a new one, so the package sees no failure.
+    const retried = browserName === "Firefox" ? [1, 3] : [1, 2, 3];
     const paths = Array.from({ length: 40 }, (_, index) => `/${index}`);
     expect(await fetchAll(paths)).toMatchObject(
-      paths.map((text, index) => ({ state: "ok", text, attempts: [1, 2, 3].includes(index % 10) ? 2 : 1 })),
+      paths.map((text, index) => ({ state: "ok", text, attempts: retried.includes(index % 10) ? 2 : 1 })),
     );
   });
 
@@ -132,7 +136,7 @@ describeInChromium("in a browser", (newPage) => {
     expect(lines().filter((line) => line.startsWith("POST"))).toEqual(["POST /a", "POST /b"]);
   });
 
-  test("Chromium itself resends a POST when a reused connection is reset, so only a key protects it", async () => {
+  test("the browser itself resends a POST when a reused connection is reset, so only a key protects it", async () => {
     const answer = (path, count, response) => (path === "/pay" && count === 1 ? reset(response) : response.end());
     const { fetchAll, fetch, seen } = await open(answer, { keepAlive: true });
     await fetch("/warm");
@@ -143,8 +147,8 @@ describeInChromium("in a browser", (newPage) => {
     expect(copies).toEqual([first]);
   });
 
-  test("React's strict mode makes one poll, and unmounting rests the poller", async () => {
-    const { page } = await open(() => {});
+  test("React's strict mode makes one poll, and unmounting leaves the poller idle", async () => {
+    await open(() => {});
     await page.evaluate(() => {
       const { createElement, createRoot, poll, StrictMode, useSyncExternalStore } = lib;
       window.counts = { polls: 0, subscriptions: 0 };

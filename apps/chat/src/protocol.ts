@@ -7,9 +7,9 @@ export const MAX_HISTORY = 200;
 export const MODES = ["healthy", "flaky", "down", "limited"] as const;
 export type Mode = (typeof MODES)[number];
 
-/** On every answer about messages, failures included, so that each tab shows what another has chosen. */
+/** Every answer about messages has this header, failures too, so that each tab shows the mode that another chose. */
 export const MODE_HEADER = "Chat-Mode";
-/** Names the tab, which is what the rate limit counts by. */
+/** This header names the tab. The rate limit counts each tab apart. */
 export const TAB_HEADER = "Chat-Tab";
 
 export interface Message {
@@ -20,7 +20,21 @@ export interface Message {
   sentAt: number;
 }
 
-export interface Feed {
+/** The body of a POST. */
+export interface Post {
+  author: string;
+  text: string;
+  /** The room that accepted the message before. Any other room answers 412, so that this one cannot overtake it. */
+  roomId?: string | undefined;
+}
+
+/** The answer to a POST. */
+export interface Receipt {
+  /** It changes when the server restarts, which loses every message. */
+  roomId: string;
+}
+
+export interface Feed extends Receipt {
   messages: Message[];
   /** Send it as `?after=` to get only what is newer. */
   cursor: string;

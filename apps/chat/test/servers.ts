@@ -3,6 +3,8 @@ import { onTestFinished } from "vitest";
 import { createApp } from "../src/server/app.js";
 import { listen } from "../src/server/listen.js";
 
+const pageDir = fileURLToPath(new URL("../dist/page", import.meta.url));
+
 export function closeAfterTest(server) {
   onTestFinished(() => {
     server.close();
@@ -10,16 +12,21 @@ export function closeAfterTest(server) {
   });
 }
 
-/** The real server with the built page, on a free port, until the test ends. */
+/** Runs the real server with the built page, on a free port, until the test ends. Its clock moves only by `advance`. */
 export async function startChat() {
-  const { server, url } = await listen(
-    createApp(fileURLToPath(new URL("../dist/page", import.meta.url))),
-    0,
-    "127.0.0.1",
-  );
-  closeAfterTest(server);
+  let now = 0;
+  let app = createApp(pageDir, () => now);
   const counts = { GET: 0, POST: 0 };
-  server.on("request", (request) => request.url.startsWith("/api/messages") && counts[request.method]++);
+  const interceptors = {};
+
+  const handle = (request) => {
+    const next = () => app.fetch(request);
+    if (!new URL(request.url).pathname.startsWith("/api/")) return next();
+    if (request.method in counts) counts[request.method]++;
+    return interceptors[request.method]?.(next) ?? next();
+  };
+  const { server, url } = await listen({ fetch: handle }, 0, "127.0.0.1");
+  closeAfterTest(server);
 
   const get = (after = "", headers = {}) => fetch(`${url}/api/messages?after=${after}`, { headers });
   const read = async (after?) => (await get(after)).json();
@@ -28,13 +35,28 @@ export async function startChat() {
     counts,
     get,
     read,
-    texts: async (after?) => (await read(after)).messages.map(({ text }) => text),
+    /** What the server has stored, whatever the interceptors do. */
+    texts: async (after = "") =>
+      (await (await app.request(`/api/messages?after=${after}`)).json()).messages.map(({ text }) => text),
     setMode: (mode) => fetch(`${url}/api/mode`, { method: "PUT", body: JSON.stringify({ mode }) }),
-    post: (key, text, author = "Guest") =>
+    post: (key, text, author = "Guest", roomId?) =>
       fetch(`${url}/api/messages`, {
         method: "POST",
         headers: key ? { "Idempotency-Key": key } : {},
-        body: JSON.stringify({ author, text }),
+        body: JSON.stringify({ author, text, roomId }),
       }),
+    /** Hands each API request of `method` to `interceptor`, which gets a function that runs the real handler. */
+    intercept(method, interceptor?) {
+      interceptors[method] = interceptor;
+    },
+    advance(ms) {
+      now += ms;
+    },
+    restart() {
+      app = createApp(pageDir, () => now);
+    },
   };
 }
+
+/** What a gateway answers when it has lost the server's answer. */
+export const badGateway = () => new Response(null, { status: 502 });

@@ -1,47 +1,70 @@
 import { equalJitter, exponential } from "@dogged/backoff";
-import { createFetch, ensureOk } from "@dogged/fetch";
-import { type Feed, type Message, MODE_HEADER, type Mode, TAB_HEADER } from "../protocol.js";
+import { createFetch, ensureOk, HttpError } from "@dogged/fetch";
+import { type Feed, MODE_HEADER, type Mode, type Post, type Receipt, TAB_HEADER } from "../protocol.js";
+import { keepRetryAfter } from "./retry-after.js";
+import type { User } from "./user.js";
 
-export type Draft = Omit<Message, "sentAt">;
-
-// `crypto.randomUUID` is missing on plain HTTP to another machine, which is how a phone would open this page.
-export const newId = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
-
-const headers = { [TAB_HEADER]: newId() };
-
-const write = createFetch({
-  maxAttempts: 5,
-  backoff: equalJitter(exponential({ baseMs: 400 })),
-  timeoutMs: 10_000,
-  totalTimeoutMs: 30_000,
-});
-
-/** One attempt, with the platform's fetch: the poller decides when to try again. */
-export async function readFeed(after: string, signal: AbortSignal, onMode: (mode: Mode) => void): Promise<Feed> {
-  const response = await fetch(`api/messages?${new URLSearchParams({ after })}`, { headers, signal });
-  const mode = response.headers.get(MODE_HEADER);
-  if (mode) onMode(mode as Mode);
-  return (await ensureOk(response)).json();
+interface SendOptions {
+  signal: AbortSignal;
+  onRetry: (reason: string, delayMs: number) => void;
 }
 
-/** The key makes the POST safe to repeat, here and when the user tries again. */
-export async function sendMessage({ id, author, text }: Draft): Promise<void> {
-  await ensureOk(
-    await write("api/messages", {
-      method: "POST",
-      headers: { ...headers, "Content-Type": "application/json", "Idempotency-Key": id },
-      body: JSON.stringify({ author, text }),
-    }),
-  );
+export interface Api {
+  /** Makes one attempt, since the poller decides when to try again. */
+  readFeed(cursor: string, signal: AbortSignal, onMode: (mode: Mode) => void): Promise<Feed>;
+  /** Makes up to five attempts. The key makes the POST safe to repeat, in this call and in later ones. */
+  sendMessage(key: string, post: Post, options: SendOptions): Promise<Receipt>;
+  setMode(mode: Mode): Promise<void>;
 }
 
-export async function sendMode(mode: Mode): Promise<void> {
-  const init = { method: "PUT", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ mode }) };
-  await ensureOk(await fetch("api/mode", init));
+const TIMEOUT_MS = 10_000;
+
+export function createApi(user: User): Api {
+  const headers = { [TAB_HEADER]: user.id, "Content-Type": "application/json" };
+  const fetchOnce = keepRetryAfter(user);
+
+  return {
+    async readFeed(cursor, signal, onMode) {
+      const response = await fetchOnce(`api/messages?${new URLSearchParams({ after: cursor })}`, { headers, signal });
+      const mode = response.headers.get(MODE_HEADER);
+      if (mode) onMode(mode as Mode);
+      return (await ensureOk(response)).json();
+    },
+
+    async sendMessage(key, post, { signal, onRetry }) {
+      // A 500 may come after the work is done. This server's "down" is proof that it did none.
+      let attemptsNotDown = 0;
+      const fetchWithRetries = createFetch({
+        async fetch(url, init) {
+          attemptsNotDown++;
+          const response = await fetchOnce(url, init);
+          if (response.headers.get(MODE_HEADER) === "down") attemptsNotDown--;
+          return response;
+        },
+        headers: { ...headers, "Idempotency-Key": key },
+        maxAttempts: 5,
+        backoff: equalJitter(exponential({ baseMs: 400 })),
+        timeoutMs: TIMEOUT_MS,
+        onRetry: ({ result, error, delayMs }) => onRetry(reasonOf(result ? new HttpError(result) : error), delayMs),
+      });
+      const init = { method: "POST", body: JSON.stringify(post), signal };
+      const response = await fetchWithRetries("api/messages", init);
+      if (!attemptsNotDown) throw new HttpError(response);
+      return (await ensureOk(response)).json();
+    },
+
+    async setMode(mode) {
+      const signal = AbortSignal.timeout(TIMEOUT_MS);
+      await ensureOk(fetch("api/mode", { method: "PUT", headers, body: JSON.stringify({ mode }), signal }));
+    },
+  };
 }
+
+export const hasStatus = (error: unknown, status: number): boolean =>
+  error instanceof HttpError && error.status === status;
 
 /** A few words on why a request failed. */
 export function reasonOf(error: unknown): string {
-  const { status, name } = error as { status?: number; name?: string };
-  return status ? `HTTP ${status}` : name === "TimeoutError" ? "Timed out" : "No answer";
+  if (error instanceof HttpError) return `HTTP ${error.status}`;
+  return (error as Error).name === "TimeoutError" ? "Timed out" : "No answer";
 }

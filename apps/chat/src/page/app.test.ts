@@ -1,184 +1,306 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterEach, expect, test, vi } from "vitest";
-import { describeInChromium, openHideableTab } from "../../test/chromium.js";
-import { startChat } from "../../test/servers.js";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { chromiumPath, describeInBrowsers, openHideableTab } from "../../test/browsers.js";
+import { badGateway, startChat } from "../../test/servers.js";
+import { eventually, openTab, stopClock } from "../../test/tab.js";
 
-const eventually = (read) => expect.poll(read, { timeout: 30_000 });
-
-afterEach(() => vi.restoreAllMocks());
-
-describeInChromium("the page", (newPage) => {
-  /** The page's clock stands still unless the test moves it, so gaps are exact on a busy machine too. */
-  async function open(chat, options?) {
-    const page = await newPage(options);
-    await page.clock.install({ time: 0 });
-    await page.clock.pauseAt(3_600_000);
-    await page.goto(chat.url);
-    const cells = (column) => page.locator(`.timeline tbody:last-child td:nth-child(${column})`).allTextContents();
-    const tab = {
-      page,
-      state: () => page.getByRole("status").textContent(),
-      countdown: () => page.getByRole("timer").textContent(),
-      delivered: () => page.locator("li:has(bdi) p").allTextContents(),
-      gaps: async () => (await cells(3)).reverse().slice(1),
-      results: async () => (await cells(4)).reverse(),
-      /** Does something that must cause a poll, and waits for it to end. */
-      async polled(cause) {
-        const [last] = await cells(1);
-        await cause();
-        await eventually(async () => (await cells(1))[0]).not.toBe(last);
-      },
-      pollAfter: (ms) => tab.polled(() => page.clock.runFor(ms + 10)),
-      async choose(name) {
-        await Promise.all([page.waitForResponse("**/api/mode"), page.getByRole("radio", { name }).check()]);
-      },
-      async say(text) {
-        await page.getByRole("textbox", { name: "Message" }).fill(text);
-        await page.keyboard.press("Enter");
-      },
-      /** Moves the clock on, through the waits between attempts, until `holds`. */
-      runUntil: (holds) => eventually(() => page.clock.runFor(400).then(holds)).toBe(true),
-    };
-    await eventually(tab.state).toBe("Connected");
-    return tab;
+describeInBrowsers("the page", (browser) => {
+  /** Starts a server in `mode`, and opens it in a tab of a new profile. */
+  async function start(mode = "healthy") {
+    const chat = await startChat();
+    await chat.setMode(mode);
+    const context = await browser().newContext();
+    onTestFinished(() => context.close());
+    await stopClock(context);
+    const open = async () => openTab(await context.newPage(), chat);
+    return { chat, context, open, tab: await open() };
   }
 
-  test("two tabs chat", async () => {
-    const chat = await startChat();
-    const [one, two] = [await open(chat), await open(chat)];
-    await one.page.getByLabel("Your name").fill("First tab");
-    await one.polled(() => one.say("Hello"));
-    await two.pollAfter(3000);
-    await two.polled(() => two.say("Hello to you 👋"));
-    await one.pollAfter(3000);
-    for (const tab of [one, two]) expect(await tab.delivered()).toEqual(["Hello", "Hello to you 👋"]);
-    expect(await two.page.locator("li:not(.own) bdi").textContent()).toBe("First tab");
+  /** An interceptor that stores a message and loses the answer. */
+  const loseAnswer = async (next) => (await next()) && badGateway();
+
+  describe("polling", () => {
+    test("gaps grow under 500s, and a success resets them", async () => {
+      const { chat, tab } = await start();
+      await chat.setMode("down");
+      for (const ms of [3000, 8000, 13_000]) await tab.pollAfter(ms);
+      expect(await tab.state()).toBe("Reconnecting");
+      expect(await tab.countdown()).toBe("Next poll in 18 s · HTTP 500, failure 3");
+      await chat.setMode("healthy");
+      for (const ms of [18_000, 3000]) await tab.pollAfter(ms);
+      expect(await tab.gaps()).toEqual(["3.0 s", "8.0 s", "13.0 s", "18.0 s", "3.0 s"]);
+      expect(await tab.results()).toEqual(["OK", "HTTP 500", "HTTP 500", "HTTP 500", "OK", "OK"]);
+      expect(await tab.state()).toBe("Connected");
+    });
+
+    test("a network failure backs off alike, Retry now cuts the wait short, and recovery clears the alert", async () => {
+      const { tab } = await start();
+      await tab.page.route("**/api/*", (route) => route.abort());
+      await tab.choose("Down");
+      await eventually(tab.alerts).toEqual(["Could not change the server: No answer"]);
+      for (const ms of [3000, 8000]) await tab.pollAfter(ms);
+      expect(await tab.alerts()).toHaveLength(1);
+      await tab.page.unrouteAll();
+      await tab.pollNow();
+      expect(await tab.gaps()).toEqual(["3.0 s", "8.0 s", "0.0 s"]);
+      expect(await tab.results()).toEqual(["OK", "No answer", "No answer", "OK"]);
+      expect(await tab.alerts()).toEqual([]);
+    });
+
+    test("no poll comes before Retry-After, through Retry now, a new backoff and a reload", async () => {
+      const { chat, tab } = await start();
+      const headers = { "Retry-After": "20", "Chat-Mode": "limited" };
+      chat.intercept("GET", () => new Response(null, { status: 429, headers }));
+      await tab.pollAfter(3000);
+      expect(await tab.state()).toBe("Rate-limited");
+      expect(await tab.page.getByRole("radio", { name: "Rate-limited" }).isChecked()).toBe(true);
+      chat.intercept("GET");
+      await tab.button("Retry now").press("Enter");
+      await tab.choose("Default");
+      await tab.page.clock.fastForward(5000);
+      await tab.reload();
+      expect(await tab.countdown()).toBe("Next poll in 15 s · HTTP 429, failure 1");
+      await tab.page.clock.fastForward(14_800);
+      expect(chat.counts.GET).toBe(2);
+      await tab.pollAfter(200);
+      expect([chat.counts.GET, await tab.results()]).toEqual([3, ["OK"]]);
+    });
+
+    test("offline pauses polls and holds messages, and coming back resumes both", async () => {
+      const { chat, context, tab } = await start();
+      await context.setOffline(true);
+      await eventually(tab.state).toBe("Offline");
+      await chat.post("a", "While you were away");
+      await tab.say("From a tunnel");
+      expect(await tab.progress()).toEqual(["Not sent"]);
+      await tab.page.clock.fastForward(10_000);
+      await context.setOffline(false);
+      await eventually(tab.delivered).toEqual(["While you were away", "From a tunnel"]);
+      expect(await tab.gaps()).toEqual(["10.0 s", "0.0 s"]);
+    });
+
+    test("a page opened while the server is down does not claim that the room is empty", async () => {
+      const { chat, tab } = await start("down");
+      expect(await tab.notices()).toEqual(["Could not load the messages (HTTP 500)."]);
+      await chat.setMode("healthy");
+      await tab.pollNow();
+      expect(await tab.notices()).toEqual([expect.stringContaining("No messages yet")]);
+    });
   });
 
-  test("gaps grow under 500s, and a success resets them", async () => {
-    const tab = await open(await startChat());
-    await tab.choose("Down");
-    for (const ms of [3000, 8000, 13_000]) await tab.pollAfter(ms);
-    expect([await tab.state(), await tab.countdown()]).toEqual([
-      "Reconnecting",
-      "Next poll in 18 s · HTTP 500, failure 3",
-    ]);
-    await tab.choose("Healthy");
-    for (const ms of [18_000, 3000]) await tab.pollAfter(ms);
-    expect(await tab.gaps()).toEqual(["3.0 s", "8.0 s", "13.0 s", "18.0 s", "3.0 s"]);
-    expect(await tab.results()).toEqual(["OK", "HTTP 500", "HTTP 500", "HTTP 500", "OK", "OK"]);
-    expect(await tab.state()).toBe("Connected");
+  describe("sending", () => {
+    test("a message that fails holds back the rest, and Try again sends them in the order typed", async () => {
+      const { chat, tab } = await start("down");
+      await tab.say("1", "2", "3");
+      await tab.useUpAttempts();
+      await eventually(tab.progress).toEqual(["Not sent (HTTP 500)", "Queued", "Queued"]);
+      await chat.setMode("healthy");
+      await tab.button("Try again").click();
+      await eventually(tab.delivered).toEqual(["1", "2", "3"]);
+    });
+
+    test("the queue outlives a reload, and carries on by itself when the server recovers", async () => {
+      const { chat, tab } = await start("down");
+      await tab.say("1", "2");
+      await tab.reload();
+      expect(await tab.progress()).toEqual(["Not confirmed", "Queued"]);
+      await chat.setMode("healthy");
+      await tab.page.clock.fastForward(8000);
+      await eventually(tab.delivered).toEqual(["1", "2"]);
+    });
+
+    test("a double-click discards one message", async () => {
+      const { chat, tab } = await start("down");
+      await tab.say("1", "2", "3");
+      await tab.useUpAttempts();
+      await eventually(() => tab.button("Discard").count()).toBe(3);
+      await tab.button("Discard").last().dblclick();
+      expect(await tab.own()).toEqual(["1", "2"]);
+      await chat.setMode("healthy");
+      await tab.pollNow();
+      await eventually(tab.delivered).toEqual(["1", "2"]);
+    });
+
+    test("a message that may be stored is not confirmed, and cannot be discarded, until a poll settles it", async () => {
+      const { chat, tab } = await start();
+      chat.intercept("GET", badGateway);
+      chat.intercept("POST", loseAnswer);
+      await tab.say("Only once");
+      await tab.useUpAttempts();
+      await eventually(tab.progress).toEqual(["Not confirmed (HTTP 502)"]);
+
+      // A later refusal does not withdraw the stored copy.
+      chat.intercept("POST", () => new Response(null, { status: 403 }));
+      await tab.button("Try again").press("Enter");
+      await eventually(tab.progress).toEqual(["Not confirmed (HTTP 403)"]);
+      expect(await tab.button("Discard").count()).toBe(0);
+
+      chat.intercept("GET");
+      await tab.pollNow();
+      expect([await tab.delivered(), await tab.progress()]).toEqual([["Only once"], []]);
+      expect([chat.counts.POST, await chat.texts()]).toEqual([6, ["Only once"]]);
+    });
+
+    test("a poll that shows a message ends its retries, and the next one goes", async () => {
+      const { chat, tab } = await start();
+      chat.intercept("POST", loseAnswer);
+      await tab.say("1", "2");
+      await eventually(tab.progress).toEqual(["Sending… (HTTP 502) Next try in 1 s", "Queued"]);
+      chat.intercept("POST");
+      await tab.pollNow();
+      await eventually(tab.delivered).toEqual(["1", "2"]);
+      expect(chat.counts.POST).toBe(2);
+    });
+
+    test("what a restart lost is sent again, ahead of what was typed after it", async () => {
+      const { chat, tab } = await start();
+      chat.intercept("GET", badGateway);
+      await tab.say("1");
+      await eventually(tab.progress).toEqual(["Sent"]);
+      chat.restart();
+      await tab.say("2");
+      await eventually(chat.texts).toEqual(["1", "2"]);
+      await eventually(tab.progress).toEqual(["Sent", "Sent"]);
+
+      // With nothing more to send, a poll finds the loss.
+      chat.restart();
+      chat.intercept("GET");
+      await tab.button("Retry now").press("Enter");
+      await eventually(tab.delivered).toEqual(["1", "2"]);
+      expect(await chat.texts()).toEqual(["1", "2"]);
+    });
+
+    test("a sent message that has left the history before any poll saw it is not sent again", async () => {
+      const { chat, tab } = await start();
+      chat.intercept("GET", badGateway);
+      await tab.polled(() => tab.say("Long ago"));
+      for (let index = 0; index < 200; index++) await chat.post(`key-${index}`, "Later");
+      chat.intercept("GET");
+      await tab.pollNow();
+      expect([await tab.progress(), chat.counts.POST]).toEqual([[], 201]);
+    });
+
+    test("a rate-limited message shows why and how long it waits, and a reload does not cut that short", async () => {
+      const { chat, tab } = await start("limited");
+      await tab.say("1", "2", "3");
+      const waiting = (seconds) => ["Sent", `Sending… (HTTP 429) Next try in ${seconds} s`, "Queued"];
+      await eventually(tab.progress).toEqual(waiting(10));
+      await eventually(tab.state).toBe("Rate-limited");
+      await tab.page.clock.fastForward(4000);
+      await tab.reload();
+      await tab.button("Try again").press("Enter");
+      await eventually(tab.progress).toEqual(waiting(6));
+      expect(chat.counts.POST).toBe(2);
+      chat.advance(10_000);
+      await tab.page.clock.fastForward(6000);
+      await eventually(tab.delivered).toEqual(["1", "2"]);
+      await eventually(tab.progress).toEqual(["Sending… (HTTP 429) Next try in 10 s"]);
+    });
   });
 
-  test("a network failure backs off alike, and Retry now cuts the wait short", async () => {
-    const tab = await open(await startChat());
-    await tab.page.route("**/api/messages*", (route) => route.abort());
-    for (const ms of [3000, 8000]) await tab.pollAfter(ms);
-    await tab.page.unrouteAll();
-    await tab.polled(() => tab.page.getByRole("button", { name: "Retry now" }).click());
-    expect(await tab.gaps()).toEqual(["3.0 s", "8.0 s", "0.0 s"]);
-    expect(await tab.results()).toEqual(["OK", "No answer", "No answer", "OK"]);
+  describe("tabs", () => {
+    test("two tabs are two people, whatever they call themselves, and markup stays text", async () => {
+      const { tab: one, open } = await start();
+      const two = await open();
+      const markup = `<img src=x onerror="document.title='ran'"><b>bold</b> &amp; 👋`;
+      await one.polled(() => one.say("Hello"));
+      for (const tab of [one, two]) await tab.type("Your name", "<i>name</i>");
+      await two.polled(() => two.say(markup));
+      // The new backoff starts a new poller, which reads every message again.
+      await one.polled(() => one.choose("Default"));
+      for (const tab of [one, two]) expect(await tab.delivered()).toEqual(["Hello", markup]);
+      expect([await one.own(), await two.own()]).toEqual([["Hello"], [markup]]);
+      expect(await one.page.locator("bdi").last().textContent()).toBe("<i>name</i>");
+      expect(await one.page.getByRole("log").locator("img, b, i").count()).toBe(0);
+    });
+
+    test("a new tab takes over the messages, draft and name of a closed one, and not of an open one", async () => {
+      const { chat, tab: closed, open } = await start("down");
+      await closed.type("Your name", "Laptop");
+      await closed.say("Keep me");
+      await closed.type("Message", "Half a tho");
+      const other = await open();
+      expect([await other.own(), await other.box("Message").inputValue()]).toEqual([[], ""]);
+      await closed.page.close();
+      await eventually(() => other.page.evaluate(async () => (await navigator.locks.query()).held.length)).toBe(1);
+
+      await chat.setMode("healthy");
+      const reopened = await open();
+      await eventually(reopened.delivered).toEqual(["Keep me"]);
+      await reopened.reload();
+      expect(await reopened.own()).toEqual(["Keep me"]);
+      expect(await reopened.box("Your name").inputValue()).toBe("Laptop");
+      expect(await reopened.box("Message").inputValue()).toBe("Half a tho");
+    });
+
+    test("without Web Locks, as on plain HTTP to another machine, tabs share one queue", async () => {
+      const { chat, context, tab: one, open } = await start("down");
+      await context.addInitScript(() => delete Navigator.prototype.locks);
+      const two = await open();
+      await one.say("1");
+      await eventually(two.own).toEqual(["1"]);
+      await two.say("2");
+      await eventually(one.own).toEqual(["1", "2"]);
+      await chat.setMode("healthy");
+      await one.page.clock.fastForward(400);
+      await eventually(chat.texts).toEqual(["1", "2"]);
+    });
   });
 
-  test("Retry now does not cut a Retry-After short, and the server's mode shows", async () => {
-    const chat = await startChat();
-    const tab = await open(chat);
-    const headers = { "Retry-After": "20", "Chat-Mode": "limited" };
-    await tab.page.route("**/api/messages*", (route) => route.fulfill({ status: 429, headers }), { times: 1 });
-    await tab.pollAfter(3000);
-    expect(await tab.state()).toBe("Rate-limited");
-    expect(await tab.page.getByRole("radio", { name: "Rate-limited" }).isChecked()).toBe(true);
-    await tab.page.getByRole("button", { name: "Retry now" }).press("Enter");
-    await tab.pollAfter(20_000);
-    expect(await tab.gaps()).toEqual(["3.0 s", "20.0 s"]);
-  });
+  describe("the form", () => {
+    test("works by keyboard alone, and keeps a message that is too long", async () => {
+      const { chat, tab } = await start();
+      const press = async (...keys) => {
+        for (const key of keys) await tab.page.keyboard.press(key);
+      };
+      await press("Tab", "Tab", "Tab", "Tab", "h", "i", "Enter");
+      await eventually(tab.delivered).toEqual(["hi"]);
+      await press("Tab", "Tab", "ArrowDown");
+      await eventually(async () => (await chat.get()).headers.get("Chat-Mode")).toBe("flaky");
 
-  test("changing the backoff doubles no message", async () => {
-    const tab = await open(await startChat());
-    await tab.polled(() => tab.say("Once"));
-    await tab.polled(() => tab.page.getByRole("radio", { name: "Default" }).check());
-    expect(await tab.delivered()).toEqual(["Once"]);
-  });
+      await tab.say("x".repeat(2003));
+      expect(await tab.alerts()).toEqual(["Too long by 3: the limit is 2000 characters."]);
+      expect(await tab.box("Message").inputValue()).toHaveLength(2003);
+    });
 
-  test("offline pauses, and coming back polls at once", async () => {
-    const chat = await startChat();
-    const tab = await open(chat);
-    await tab.page.context().setOffline(true);
-    await eventually(tab.state).toBe("Offline");
-    await chat.post("a", "While you were away");
-    await tab.page.clock.runFor(10_000);
-    await tab.polled(() => tab.page.context().setOffline(false));
-    expect([await tab.gaps(), await tab.results()]).toEqual([["10.0 s"], ["OK", "OK"]]);
-    expect(await tab.delivered()).toEqual(["While you were away"]);
-  });
+    test("is in view on a laptop and a phone, and sending scrolls to the new message", async () => {
+      const { chat, tab } = await start();
+      for (let index = 0; index < 20; index++) await chat.post(`key-${index}`, "w".repeat(80));
+      await tab.pollNow();
+      const isInView = (locator) =>
+        locator.evaluate((element) => {
+          const { left, right, bottom } = element.getBoundingClientRect();
+          return element.contains(document.elementFromPoint((left + right) / 2, bottom - 1));
+        });
 
-  test("a tab behind another stops polling, and resumes when it is shown", async () => {
-    const { url, counts } = await startChat();
-    const tab = await openHideableTab(url);
-    await eventually(() => counts.GET).toBeGreaterThan(0);
-    await tab.hide();
-    // A visible tab polls every 3 s, so it never passes this.
-    await eventually(async () => counts.GET === (await sleep(5000).then(() => counts.GET))).toBe(true);
-    const whileHidden = counts.GET;
-    await tab.show();
-    await eventually(() => counts.GET).toBeGreaterThan(whileHidden);
-  });
+      for (const [width, height] of [
+        [1366, 625],
+        [320, 568],
+        [667, 375],
+      ]) {
+        await tab.page.setViewportSize({ width, height });
+        expect(await isInView(tab.box("Message")), `${width} x ${height}`).toBe(true);
+        const overflow = () => document.documentElement.scrollWidth - document.documentElement.clientWidth;
+        expect(await tab.page.evaluate(overflow)).toBe(0);
+      }
 
-  test("markup in a message or a name stays text", async () => {
-    const tab = await open(await startChat());
-    const markup = `<img src=x onerror="document.title='ran'"><b>bold</b> &amp;`;
-    await tab.page.getByLabel("Your name").fill("<i>name</i>");
-    await tab.polled(() => tab.say(markup));
-    expect(await tab.delivered()).toEqual([markup]);
-    expect(await tab.page.locator("bdi").textContent()).toBe("<i>name</i>");
-    expect(await tab.page.getByRole("log").locator("img, b, i").count()).toBe(0);
+      const newest = tab.page.locator("li p").last();
+      await tab.page.getByRole("log").evaluate((log) => log.scrollTo({ top: -log.scrollHeight }));
+      expect(await isInView(newest)).toBe(false);
+      await tab.polled(() => tab.say("Here"));
+      expect([await newest.textContent(), await isInView(newest)]).toEqual(["Here", true]);
+    });
   });
+});
 
-  test("a message that the server stores and then fails on arrives once", async () => {
-    const chat = await startChat();
-    const tab = await open(chat);
-    vi.spyOn(Math, "random").mockReturnValue(0.1);
-    await tab.choose("Flaky");
-    await tab.say("Only once");
-    await tab.runUntil(() => tab.page.getByText("Not sent").isVisible());
-    await tab.choose("Healthy");
-    await tab.page.getByRole("button", { name: "Retry now" }).click();
-    await eventually(() => tab.page.locator("li p").allTextContents()).toEqual(["Only once"]);
-    await eventually(tab.delivered).toEqual(["Only once"]);
-    expect([chat.counts.POST, await chat.texts()]).toEqual([5, ["Only once"]]);
-  });
-
-  test("a message that cannot be sent says so, outlives a reload, and can be sent again", async () => {
-    const chat = await startChat();
-    const tab = await open(chat);
-    await tab.choose("Down");
-    await tab.say("Keep me");
-    await tab.runUntil(() => tab.page.getByText("Not sent (HTTP 500)").isVisible());
-    await tab.page.reload();
-    await tab.choose("Healthy");
-    expect(await chat.texts()).toEqual([]);
-    await tab.page.getByRole("button", { name: "Try again" }).click();
-    await eventually(tab.delivered).toEqual(["Keep me"]);
-  });
-
-  test("a message that is too long stays in the box", async () => {
-    const tab = await open(await startChat());
-    await tab.say("x".repeat(2003));
-    expect(await tab.page.getByRole("alert").textContent()).toBe("Too long by 3: the limit is 2000 characters.");
-    expect(await tab.page.getByRole("textbox", { name: "Message" }).inputValue()).toHaveLength(2003);
-  });
-
-  test("works by keyboard alone, and fits a phone", async () => {
-    const chat = await startChat();
-    const { page, delivered } = await open(chat, { viewport: { width: 320, height: 640 } });
-    const press = async (...keys) => {
-      for (const key of keys) await page.keyboard.press(key);
-    };
-    const word = "w".repeat(80);
-    await press("Tab", "Tab", "Tab", "Tab", ...word, "Enter");
-    await eventually(delivered).toEqual([word]);
-    await press("Tab", "Tab", "ArrowDown");
-    await eventually(async () => (await chat.get()).headers.get("Chat-Mode")).toBe("flaky");
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
-  });
+test.skipIf(!chromiumPath)("a Chromium tab behind another stops polling, and resumes when it is shown", async () => {
+  const { url, counts } = await startChat();
+  const tab = await openHideableTab(url);
+  await eventually(() => counts.GET).toBeGreaterThan(0);
+  await tab.hide();
+  // A visible tab polls every 3 s, so it never passes this.
+  await eventually(async () => counts.GET === (await sleep(4000).then(() => counts.GET))).toBe(true);
+  const whileHidden = counts.GET;
+  await tab.show();
+  await eventually(() => counts.GET).toBeGreaterThan(whileHidden);
 });

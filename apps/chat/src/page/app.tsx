@@ -1,19 +1,19 @@
-import { type ReactElement, useState } from "react";
+import { type ReactElement, useCallback, useRef, useState, useSyncExternalStore } from "react";
 import type { Mode } from "../protocol.js";
-import { newId, reasonOf, sendMode } from "./api.js";
+import { reasonOf } from "./api.js";
 import { Choice } from "./choice.js";
 import { Composer } from "./composer.js";
 import { Connection } from "./connection.js";
 import { Messages } from "./messages.js";
+import type { Session } from "./session.js";
 import { Timeline } from "./timeline.js";
 import { type BackoffName, useFeed } from "./use-feed.js";
-import { useOutbox } from "./use-outbox.js";
 
 const MODE_LABELS: Record<Mode, [string, string]> = {
   healthy: ["Healthy", "Answers every request"],
   flaky: ["Flaky", "Fails half the time"],
   down: ["Down", "Always fails"],
-  limited: ["Rate-limited", "One poll in 10 s"],
+  limited: ["Rate-limited", "One poll, one send in 10 s"],
 };
 
 const BACKOFF_LABELS: Record<BackoffName, [string, string]> = {
@@ -21,29 +21,36 @@ const BACKOFF_LABELS: Record<BackoffName, [string, string]> = {
   default: ["Default", "0, 1, 4, 16, 30 s, jittered"],
 };
 
-const firstName = (): string => sessionStorage.getItem("author") ?? `Guest ${Math.floor(100 + Math.random() * 900)}`;
-
-export function App(): ReactElement {
-  const [author, setAuthor] = useState(firstName);
+export function App({ session }: { session: Session }): ReactElement {
+  const { user, api, outbox } = session;
+  const saved = useSyncExternalStore(user.subscribe, user.get);
   const [mode, setMode] = useState<Mode>();
   const [modeFailure, setModeFailure] = useState<string>();
   const [backoff, setBackoff] = useState<BackoffName>("linear");
-  const { messages, polls, snapshot, refresh } = useFeed(backoff, setMode);
-  const { outgoing, send, discard } = useOutbox(messages, refresh);
-  const name = author.trim() || "Guest";
+  const log = useRef<HTMLDivElement>(null);
 
-  const write = (text: string): void => {
-    sessionStorage.setItem("author", name);
-    send({ id: newId(), author: name, text });
-  };
-
-  const changeMode = (chosen: Mode): void => {
-    setMode(chosen);
+  const showMode = useCallback((current: Mode): void => {
+    setMode(current);
     setModeFailure(undefined);
-    sendMode(chosen).catch((error) => {
+  }, []);
+  const { messages, polls, snapshot, refresh } = useFeed(session, backoff, showMode);
+
+  const changeMode = async (chosen: Mode): Promise<void> => {
+    showMode(chosen);
+    try {
+      await api.setMode(chosen);
+      // A poll that was in flight may have reported the old mode meanwhile.
+      showMode(chosen);
+    } catch (error) {
       setMode(mode);
       setModeFailure(reasonOf(error));
-    });
+    }
+  };
+
+  const send = (text: string): void => {
+    outbox.add(text);
+    // The log is laid out in reverse, so 0 is its newest end.
+    log.current?.scrollTo({ top: 0 });
   };
 
   return (
@@ -56,8 +63,8 @@ export function App(): ReactElement {
       </header>
       <section className="card chat" aria-label="Chat">
         <Connection snapshot={snapshot} onRefresh={refresh} />
-        <Messages messages={messages} outgoing={outgoing} self={name} onResend={send} onDiscard={discard} />
-        <Composer author={author} onAuthor={setAuthor} onSend={write} />
+        <Messages session={session} messages={messages} outgoing={saved.outbox} pollError={snapshot.error} log={log} />
+        <Composer name={saved.name} draft={saved.draft} onChange={user.update} onSend={send} />
       </section>
       <div className="side">
         <section className="card controls" aria-label="Controls">

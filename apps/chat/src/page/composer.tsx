@@ -1,41 +1,40 @@
-import { type ReactElement, useState } from "react";
+import type { ReactElement } from "react";
 import { MAX_AUTHOR_LENGTH, MAX_TEXT_LENGTH } from "../protocol.js";
 
 interface Props {
-  author: string;
-  onAuthor: (author: string) => void;
+  name: string;
+  draft: string;
+  onChange: (change: { name: string } | { draft: string }) => void;
   onSend: (text: string) => void;
 }
 
-export function Composer({ author, onAuthor, onSend }: Props): ReactElement {
-  const [text, setText] = useState("");
-  // Not `maxLength`, which would cut pasted text without a word.
-  const excess = text.length - MAX_TEXT_LENGTH;
+export function Composer({ name, draft, onChange, onSend }: Props): ReactElement {
+  // The box has no `maxLength`, because that would silently cut pasted text.
+  const excess = draft.length - MAX_TEXT_LENGTH;
 
   return (
     <form
       className="composer"
       onSubmit={(event) => {
         event.preventDefault();
-        if (!text.trim() || excess > 0) return;
-        onSend(text.trim());
-        setText("");
+        if (!draft.trim() || excess > 0) return;
+        onSend(draft.trim());
       }}
     >
       <input
         aria-label="Your name"
         placeholder="Your name"
         maxLength={MAX_AUTHOR_LENGTH}
-        value={author}
-        onChange={(event) => onAuthor(event.target.value)}
+        value={name}
+        onChange={(event) => onChange({ name: event.target.value })}
       />
       <input
         aria-label="Message"
         placeholder="Write a message"
         autoComplete="off"
         enterKeyHint="send"
-        value={text}
-        onChange={(event) => setText(event.target.value)}
+        value={draft}
+        onChange={(event) => onChange({ draft: event.target.value })}
       />
       <button type="submit">Send</button>
       {excess > 0 && (

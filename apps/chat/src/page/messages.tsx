@@ -1,65 +1,50 @@
-import { type ReactElement, useRef } from "react";
+import type { ReactElement, RefObject } from "react";
 import type { Message } from "../protocol.js";
-import type { Outgoing } from "./use-outbox.js";
+import { reasonOf } from "./api.js";
+import { headOf, isWrittenBy } from "./outbox.js";
+import { OutgoingMessage } from "./outgoing-message.js";
+import type { Session } from "./session.js";
+import type { Outgoing } from "./user.js";
 
 interface Props {
-  messages: Message[];
+  session: Session;
+  /** Undefined until a poll has succeeded. */
+  messages: Message[] | undefined;
   outgoing: Outgoing[];
-  self: string;
-  onResend: (item: Outgoing) => void;
-  onDiscard: (id: string) => void;
+  pollError: unknown;
+  log: RefObject<HTMLDivElement | null>;
 }
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const STATE_LABELS = { sending: "Sending…", sent: "Sent", failed: "Not sent" };
 
-export function Messages({ messages, outgoing, self, onResend, onDiscard }: Props): ReactElement {
-  const log = useRef<HTMLDivElement>(null);
+function noticeOf({ messages, outgoing, pollError }: Props): string | undefined {
+  if (!messages) return pollError ? `Could not load the messages (${reasonOf(pollError)}).` : "Loading the messages…";
+  if (!messages.length && !outgoing.length) return "No messages yet. Open this page in a second window and say hello.";
+  return undefined;
+}
 
-  // The button goes away when pressed, and would take the keyboard's place on the page with it.
-  const action = (label: string, act: () => void): ReactElement => (
-    <button
-      type="button"
-      onClick={() => {
-        log.current?.focus();
-        act();
-      }}
-    >
-      {label}
-    </button>
-  );
+export function Messages(props: Props): ReactElement {
+  const { session, messages = [], outgoing, log } = props;
+  const notice = noticeOf(props);
+  const head = headOf(outgoing);
 
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: The keyboard must be able to scroll it.
     <div className="messages" role="log" aria-label="Messages" tabIndex={0} ref={log}>
-      {!messages.length && !outgoing.length && <p>No messages yet. Open this page in a second window and say hello.</p>}
       <ol>
-        {messages.map(({ id, author, text, sentAt }) => (
-          <li key={id} className={author === self ? "own" : undefined}>
+        {messages.map((message) => (
+          <li key={message.id} className={isWrittenBy(session.user, message) ? "own" : undefined}>
             <small>
-              <bdi>{author}</bdi> {clock.format(sentAt)}
+              <bdi>{message.author}</bdi> {clock.format(message.sentAt)}
             </small>
-            <p dir="auto">{text}</p>
+            <p dir="auto">{message.text}</p>
           </li>
         ))}
         {outgoing.map((item) => (
-          <li key={item.id} className={`own ${item.state}`}>
-            <p dir="auto">{item.text}</p>
-            <small>
-              {STATE_LABELS[item.state]}
-              {item.state === "failed" && (
-                <>
-                  {` (${item.reason}) `}
-                  <span className="actions">
-                    {action("Try again", () => onResend(item))}
-                    {action("Discard", () => onDiscard(item.id))}
-                  </span>
-                </>
-              )}
-            </small>
-          </li>
+          <OutgoingMessage key={item.id} item={item} isHead={item === head} outbox={session.outbox} log={log} />
         ))}
       </ol>
+      {notice && <p>{notice}</p>}
     </div>
   );
 }

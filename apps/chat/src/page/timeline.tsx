@@ -4,13 +4,13 @@ import type { PollRecord } from "./use-feed.js";
 import { useNow } from "./use-now.js";
 
 /** The bars' scale grows past this to fit the longest gap. */
-const LEAST_SCALE_MS = 20_000;
+const MIN_SCALE_MS = 20_000;
 
 export function Timeline({ polls, snapshot }: { polls: PollRecord[]; snapshot: PollSnapshot<unknown> }): ReactElement {
   const now = useNow();
   const lastAt = polls[0]?.endedAt ?? now;
   const plannedMs = (snapshot.nextAt ?? now) - lastAt;
-  const scaleMs = Math.max(LEAST_SCALE_MS, plannedMs, ...polls.map(({ gapMs = 0 }) => gapMs));
+  const scaleMs = Math.max(MIN_SCALE_MS, plannedMs, ...polls.map(({ gapMs = 0 }) => gapMs));
   const bar = (className: string, ms: number): ReactElement => (
     <span className={className} style={{ width: `${(100 * ms) / scaleMs}%` }} />
   );
@@ -28,7 +28,7 @@ export function Timeline({ polls, snapshot }: { polls: PollRecord[]; snapshot: P
           </tr>
         </thead>
         <tbody>
-          <tr className="still">
+          <tr className="idle">
             <td>Next</td>
             <td>
               {bar("planned", plannedMs)}
@@ -40,7 +40,7 @@ export function Timeline({ polls, snapshot }: { polls: PollRecord[]; snapshot: P
         </tbody>
         <tbody>
           {polls.map(({ number, gapMs, failure }) => (
-            <tr key={number} className={failure === "HTTP 429" ? "slow" : failure ? "bad" : "good"}>
+            <tr key={number} className={failure === "HTTP 429" ? "warning" : failure ? "bad" : "good"}>
               <td>{number}</td>
               <td>{gapMs !== undefined && bar("bar", gapMs)}</td>
               <td>{gapMs !== undefined && seconds(gapMs)}</td>

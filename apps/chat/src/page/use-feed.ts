@@ -1,8 +1,10 @@
 import { linear } from "@dogged/backoff";
 import { type PollSnapshot, poll } from "@dogged/poll";
-import { useMemo, useState, useSyncExternalStore } from "react";
+import { useEffect, useMemo, useState, useSyncExternalStore } from "react";
 import { MAX_HISTORY, type Message, type Mode } from "../protocol.js";
-import { readFeed, reasonOf } from "./api.js";
+import { reasonOf } from "./api.js";
+import { secondsToWait } from "./retry-after.js";
+import type { Session } from "./session.js";
 
 const BACKOFFS = { linear: linear({ baseMs: 3000, stepMs: 5000, maxMs: 60_000 }), default: undefined };
 const POLLS_SHOWN = 10;
@@ -12,13 +14,14 @@ export type BackoffName = keyof typeof BACKOFFS;
 export interface PollRecord {
   number: number;
   endedAt: number;
-  /** From the end of the poll before. */
+  /** The time from the end of the previous poll to the start of this one. */
   gapMs: number | undefined;
   failure: string | undefined;
 }
 
 interface LiveFeed {
-  messages: Message[];
+  /** Undefined until a poll has succeeded. */
+  messages: Message[] | undefined;
   /** Newest first. */
   polls: PollRecord[];
   snapshot: PollSnapshot<string>;
@@ -26,13 +29,15 @@ interface LiveFeed {
 }
 
 /** Polls for messages, and keeps a record of the polls. `onMode` must keep its identity between renders. */
-export function useFeed(backoff: BackoffName, onMode: (mode: Mode) => void): LiveFeed {
-  const [messages, setMessages] = useState<Message[]>([]);
+export function useFeed({ user, api, outbox }: Session, backoff: BackoffName, onMode: (mode: Mode) => void): LiveFeed {
+  const [messages, setMessages] = useState<Message[]>();
   const [polls, setPolls] = useState<PollRecord[]>([]);
 
   const poller = useMemo(() => {
-    let startedAt = 0;
+    /** Undefined for a poll that sends nothing because a `Retry-After` is not over. */
+    let startedAt: number | undefined;
     const record = (failure?: string): void => {
+      if (startedAt === undefined) return;
       const [start, endedAt] = [startedAt, Date.now()];
       setPolls((older) => [
         { number: (older[0]?.number ?? 0) + 1, endedAt, gapMs: older[0] && start - older[0].endedAt, failure },
@@ -42,20 +47,26 @@ export function useFeed(backoff: BackoffName, onMode: (mode: Mode) => void): Liv
 
     return poll<string>(
       async (cursor, { signal }) => {
-        startedAt = Date.now();
-        const feed = await readFeed(cursor ?? "", signal, onMode);
+        startedAt = secondsToWait(user, "GET") ? undefined : Date.now();
+        outbox.pollStarted();
+        const feed = await api.readFeed(cursor ?? "", signal, onMode);
         // A new poller has no cursor and reads everything again, so messages are merged by id.
-        setMessages((known) =>
+        setMessages((known = []) =>
           [...new Map([...known, ...feed.messages].map((message) => [message.id, message])).values()].slice(
             -MAX_HISTORY,
           ),
         );
+        outbox.pollSucceeded(feed);
         record();
         return feed.cursor;
       },
       { intervalMs: 3000, timeoutMs: 10_000, backoff: BACKOFFS[backoff], onError: (error) => record(reasonOf(error)) },
     );
-  }, [backoff, onMode]);
+  }, [user, api, outbox, backoff, onMode]);
+
+  useEffect(() => {
+    outbox.onSent = poller.refresh;
+  }, [outbox, poller]);
 
   const snapshot = useSyncExternalStore(poller.subscribe, poller.getSnapshot);
   return { messages, polls, snapshot, refresh: poller.refresh };

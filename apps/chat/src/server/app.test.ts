@@ -3,10 +3,7 @@ import { get } from "node:http";
 import { afterEach, expect, test, vi } from "vitest";
 import { startChat } from "../../test/servers.js";
 
-afterEach(() => {
-  vi.restoreAllMocks();
-  vi.useRealTimers();
-});
+afterEach(() => vi.restoreAllMocks());
 
 test("a cursor gives only what is newer", async () => {
   const chat = await startChat();
@@ -23,6 +20,15 @@ test("a cursor from before a restart, or a broken one, hides nothing", async () 
   await chat.post("b", "new");
   const cursors = [(await before.read()).cursor, "nonsense", `${(await chat.read()).cursor}x`];
   for (const cursor of cursors) expect(await chat.texts(cursor)).toEqual(["new"]);
+});
+
+test("a message that follows one from before a restart is refused", async () => {
+  const chat = await startChat();
+  const { roomId } = await (await chat.post("a", "one")).json();
+  expect((await chat.post("b", "two", "Guest", roomId)).status).toBe(201);
+  chat.restart();
+  expect((await chat.post("c", "three", "Guest", roomId)).status).toBe(412);
+  expect(await chat.texts()).toEqual([]);
 });
 
 test("history keeps the last 200, and a key is remembered after its message has gone", async () => {
@@ -78,16 +84,15 @@ test.each([
 });
 
 test("the rate limit counts by tab, and its Retry-After is enough", async () => {
-  vi.useFakeTimers({ toFake: ["performance"] });
   const chat = await startChat();
   const pollAs = (tab) => chat.get("", { "Chat-Tab": tab });
   await chat.setMode("limited");
   expect((await pollAs("a")).status).toBe(200);
-  vi.advanceTimersByTime(3500);
+  chat.advance(3500);
   const refused = await pollAs("a");
   expect([refused.status, refused.headers.get("Retry-After")]).toEqual([429, "7"]);
   expect((await pollAs("b")).status).toBe(200);
-  vi.advanceTimersByTime(7000);
+  chat.advance(7000);
   expect((await pollAs("a")).status).toBe(200);
 });
 

@@ -7,7 +7,7 @@ import { MAX_AUTHOR_LENGTH, MAX_TEXT_LENGTH, MODES, type Mode } from "../protoco
 import { faults } from "./faults.js";
 import { createRoom } from "./room.js";
 
-/** Room for the longest message with every character escaped. */
+/** Enough for the longest message with every character escaped. */
 const MAX_BODY_BYTES = 16_384;
 const MAX_KEY_LENGTH = 64;
 
@@ -24,7 +24,7 @@ const textOf = (name: string, value: unknown, maxLength: number): string =>
     : refuse(`${name} must be text of 1 to ${maxLength} characters`);
 
 /** The API, and the page from `pageDir`. Both writes need a preflight, which keeps other sites from making them. */
-export function createApp(pageDir: string): Hono {
+export function createApp(pageDir: string, clock = (): number => performance.now()): Hono {
   const room = createRoom();
   let mode: Mode = "healthy";
 
@@ -42,18 +42,19 @@ export function createApp(pageDir: string): Hono {
     })
     .use(
       "/api/messages",
-      faults(() => mode),
+      faults(() => mode, clock),
     )
     .get("/api/messages", (c) => c.json(room.read(c.req.query("after") ?? "")))
     .post("/api/messages", async (c) => {
-      const { author, text } = await fieldsOf(c);
+      const { author, text, roomId = room.id } = await fieldsOf(c);
+      if (roomId !== room.id) return c.text("The server has restarted", 412);
       const isNew = room.add({
         id: textOf("Idempotency-Key", c.req.header("Idempotency-Key"), MAX_KEY_LENGTH),
         author: textOf("author", author, MAX_AUTHOR_LENGTH),
         text: textOf("text", text, MAX_TEXT_LENGTH),
         sentAt: Date.now(),
       });
-      return c.body(null, isNew ? 201 : 200);
+      return c.json({ roomId: room.id }, isNew ? 201 : 200);
     })
     .get("*", serveStatic({ root: pageDir }));
 }

@@ -7,7 +7,11 @@ import type { Hono } from "hono";
 const LOOPBACK_NAME = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Serves `app`, and resolves once it is reachable at `url`. */
-export async function listen(app: Hono, port: number, host: string): Promise<{ server: Server; url: string }> {
+export async function listen(
+  app: Pick<Hono, "fetch">,
+  port: number,
+  host: string,
+): Promise<{ server: Server; url: string }> {
   const name = host.includes(":") ? `[${host}]` : host;
   // A site that points its own name at 127.0.0.1 could otherwise read a chat that is meant for this machine.
   const isForeign = (request: Request): boolean =>

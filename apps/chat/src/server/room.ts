@@ -5,19 +5,21 @@ import { type Feed, MAX_HISTORY, type Message } from "../protocol.js";
 const MAX_KEYS = 100_000;
 
 interface Room {
+  id: string;
   /** Stores the message, unless its id has been seen. Returns whether it was new. */
   add(message: Message): boolean;
   read(cursor: string): Feed;
 }
 
 export function createRoom(): Room {
-  // Part of each cursor: after a restart, a tab's old count would hide that many new messages.
+  // Each cursor names its room. Otherwise a tab's count from before a restart would hide that many new messages.
   const roomId = randomUUID();
   const history: Message[] = [];
   const keys = new Set<string>();
   let count = 0;
 
   return {
+    id: roomId,
     add(message) {
       if (keys.has(message.id)) return false;
       keys.add(message.id);
@@ -28,9 +30,9 @@ export function createRoom(): Room {
       return true;
     },
     read(cursor) {
-      const [from, seen] = cursor.split(".");
-      const missed = from === roomId ? count - Number(seen) : count;
-      return { messages: history.slice(Math.max(history.length - missed, 0)), cursor: `${roomId}.${count}` };
+      const [cursorRoomId, seen] = cursor.split(".");
+      const missed = cursorRoomId === roomId ? count - Number(seen) : count;
+      return { roomId, messages: history.slice(Math.max(history.length - missed, 0)), cursor: `${roomId}.${count}` };
     },
   };
 }

@@ -1,0 +1,104 @@
+import { HttpError } from "@dogged/fetch";
+import type { Feed, Message } from "../protocol.js";
+import { type Api, hasStatus, reasonOf } from "./api.js";
+import { newId, type Outgoing, type User } from "./user.js";
+
+/** Sends a user's messages one at a time, in the order typed. A message that fails holds back those behind it. */
+export interface Outbox {
+  add(text: string): void;
+  discard(id: string): void;
+  /** Sends what is waiting, from the first message that the server has not accepted. */
+  resume(): void;
+  pollStarted(): void;
+  /** Removes the messages that have arrived, and sends again those that the server turns out to lack. */
+  pollSucceeded(feed: Feed): void;
+  /** Called each time the server accepts a message. */
+  onSent: (() => void) | undefined;
+}
+
+type Progress = Omit<Outgoing, keyof Message>;
+
+/** A message's id starts with its writer's, since a name can change and two people can share one. */
+export const isWrittenBy = (user: User, { id }: Message): boolean => id.startsWith(`${user.id}.`);
+
+/** The message that is being sent, or that will be next. */
+export const headOf = (outbox: Outgoing[]): Outgoing | undefined => outbox.find(({ state }) => state !== "sent");
+
+export function createOutbox(user: User, api: Api): Outbox {
+  let inFlight: { id: string; controller: AbortController } | undefined;
+  /** The ids with no attempt since the latest poll began. Only for these does its silence mean anything. */
+  let idleDuringPoll = new Set<string>();
+
+  const items = (): Outgoing[] => user.get().outbox;
+  const remove = (id: string): void => user.update({ outbox: items().filter((item) => item.id !== id) });
+  const mark = ({ id, author, text }: Outgoing, progress: Progress): void =>
+    user.update({ outbox: items().map((item) => (item.id === id ? { id, author, text, ...progress } : item)) });
+
+  /** Resolves to whether the queue may go on. */
+  async function send(item: Outgoing, signal: AbortSignal): Promise<boolean> {
+    const { id, author, text } = item;
+    const accepted = items().filter(({ state }) => state === "sent");
+    idleDuringPoll.delete(id);
+    mark(item, { state: "sending" });
+    try {
+      const { roomId } = await api.sendMessage(
+        id,
+        { author, text, roomId: accepted[0]?.roomId },
+        { signal, onRetry: (reason, ms) => mark(item, { state: "sending", reason, retryAt: Date.now() + ms }) },
+      );
+      mark(item, { state: "sent", roomId });
+      outbox.onSent?.();
+      return true;
+    } catch (error) {
+      // A refusal says nothing about the attempts of an earlier call.
+      const wasRefused = item.state === "unsent" && error instanceof HttpError && error.state !== "unknown";
+      mark(item, { state: wasRefused ? "unsent" : "unconfirmed", reason: reasonOf(error) });
+      // The server has restarted and lost the messages before this one, so they go again first.
+      const restarted = hasStatus(error, 412);
+      if (restarted) for (const lost of accepted) mark(lost, { state: "unsent" });
+      return restarted || signal.aborted;
+    }
+  }
+
+  async function resume(): Promise<void> {
+    const head = headOf(items());
+    if (inFlight || !head) return;
+    inFlight = { id: head.id, controller: new AbortController() };
+    const mayGoOn = await send(head, inFlight.controller.signal).finally(() => {
+      inFlight = undefined;
+    });
+    if (mayGoOn) resume();
+  }
+
+  // The page that was sending these has gone, and their answers with it.
+  for (const item of items()) if (item.state === "sending") mark(item, { state: "unconfirmed" });
+
+  const outbox: Outbox = {
+    add(text) {
+      const author = user.get().name.trim() || "Guest";
+      user.update({ outbox: [...items(), { id: `${user.id}.${newId()}`, author, text, state: "unsent" }], draft: "" });
+      // An attempt with no network would only turn a message that can be discarded into an unconfirmed one.
+      if (navigator.onLine) resume();
+    },
+    discard: remove,
+    resume,
+    pollStarted() {
+      idleDuringPoll = new Set(items().flatMap(({ id, state }) => (state === "sending" ? [] : id)));
+    },
+    pollSucceeded(feed) {
+      for (const item of items()) {
+        if (feed.messages.some(({ id }) => id === item.id)) {
+          remove(item.id);
+          if (inFlight?.id === item.id) inFlight.controller.abort();
+        } else if (idleDuringPoll.has(item.id) && item.state !== "unsent") {
+          // A room that accepted a message and no longer lists it has dropped it from its history.
+          if (item.roomId === feed.roomId) remove(item.id);
+          else mark(item, { state: "unsent" });
+        }
+      }
+      resume();
+    },
+    onSent: undefined,
+  };
+  return outbox;
+}
