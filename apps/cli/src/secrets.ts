@@ -1,85 +1,52 @@
+import { unescape as unescapePercent } from "node:querystring";
+import { MASK, redact } from "@dogged/journal";
 import { Digits, isObject, type Json } from "./json.js";
 
-export const MASK = "***";
+export { isSecretHeader, MASK, maskable, redact, secretsOfHeader } from "@dogged/journal";
 
-/** A shorter value would turn up in ordinary data by chance, and masking it there would spoil the data. */
-const SHORTEST_SECRET = 6;
+// What these patterns mask is left out of a row's digest, so they are part of the journal's format.
 
-/** The engine refuses a pattern that is too large, so a longer secret is found only as it is. */
-const LONGEST_PATTERN = 8192;
-
-const SECRET_HEADER =
-  /authorization|cookie|secret|password|signature|(?:^|-)(?:auth|token|session(?:-id)?)$|(?:api|access|auth|private|subscription|functions|^x)[-_]?(?:key|token)/i;
-
-// Narrow on purpose: a masked value is no part of a row's identity, and `key` or `token` often names the resource.
-const URL_SECRET =
-  /(?<=^https?:\/\/)[^/?#{]+(?=@)|(?<=[?&](?:api[-_]?key|(?:access|auth|private)[-_]?token|client[-_]?secret)=)[^&#{]+/gi;
+// Narrow on purpose: `key` or `token` often names the resource, and rows that differ in it are different rows.
+const SECRET_PARAMETER = /(?<=[?&](?:api[-_]?key|(?:access|auth|private)[-_]?token|client[-_]?secret)=)[^&#{]+/;
+const URL_SECRET = new RegExp(`(?<=^https?://)[^/?#{]+(?=@)|${SECRET_PARAMETER.source}`, "gi");
 
 // What is typed into --url is the same for every row, so there the doubtful names can be masked too.
-const DOUBTFUL_SECRET = /(?<=[?&](?:[\w-]{0,30}(?:token|secret|password)|key|appid)=)[^&#{]+/;
-const TEMPLATE_SECRET = new RegExp(`${URL_SECRET.source}|${DOUBTFUL_SECRET.source}`, "gi");
+const DOUBTFUL_PARAMETER = /(?<=[?&](?:[\w-]{0,30}(?:token|secret|password)|key|appid)=)[^&#{]+/;
+const TEMPLATE_SECRET = new RegExp(`${URL_SECRET.source}|${DOUBTFUL_PARAMETER.source}`, "gi");
+
+/** What a cell can put into the `--url`: a password, or a parameter such as `api_key`. */
+const CELL_SECRET = new RegExp(`(?<=^https?://[^/?#:]*:)[^/?#]+(?=@)|${SECRET_PARAMETER.source}`, "gi");
 
 const BODY_SECRET = /(?<=(?:token|secret|password|api[-_]?key)(?:"\s?:\s?"|=))[^"&{]+(?=["&]|$)/gi;
 
-export const isSecretHeader = (name: string): boolean => SECRET_HEADER.test(name);
+const SECRET_VARIABLE =
+  /token|secret|passw|passphrase|credential|cookie|signature|session|bearer|(?:key|auth|jwt|pwd)(?:$|[_\d])|(?:^|_)(?:pass|pat|pw|pin|sig|creds?|authorization)(?:$|_)/i;
 
-/** A header's whole value, and the part after a scheme such as `Bearer`. */
-export const secretsOfHeader = (value: string): string[] => [value, value.replace(/^\w+ +/, "")];
+export const isSecretVariable = (name: string): boolean => SECRET_VARIABLE.test(name);
 
-export const secretsOfUrl = (url: string): string[] => url.match(URL_SECRET) ?? [];
+const matchesOf = (text: string, pattern: RegExp): string[] => text.match(pattern) ?? [];
+
+export const secretsOfUrl = (url: string): string[] => matchesOf(url, URL_SECRET);
 
 export const maskUrl = (url: string): string => (/[@?]/.test(url) ? url.replace(URL_SECRET, MASK) : url);
 
-export const secretsOfTemplate = (source: string): string[] => source.match(TEMPLATE_SECRET) ?? [];
+/** The credentials that cells have put into a URL whose other secrets are masked, as the cells have them. */
+export const secretsOfCells = (url: string): string[] =>
+  /[@?]/.test(url) ? matchesOf(url, CELL_SECRET).flatMap((text) => (text === MASK ? [] : unescapePercent(text))) : [];
+
+export const maskCells = (url: string): string => url.replace(CELL_SECRET, MASK);
+
+export const secretsOfTemplate = (source: string): string[] => matchesOf(source, TEMPLATE_SECRET);
 
 export const maskTemplate = (source: string): string => source.replace(TEMPLATE_SECRET, MASK);
 
-export const secretsOfBody = (source: string): string[] => source.match(BODY_SECRET) ?? [];
+export const secretsOfBody = (source: string): string[] => matchesOf(source, BODY_SECRET);
 
-/** Those that are long enough to look for, longest first. */
-export const maskable = (secrets: string[]): string[] =>
-  [...new Set(secrets)].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length);
-
-const hex = (code: number, width: number): string =>
-  code
-    .toString(16)
-    .padStart(width, "0")
-    .replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
-
-const ENTITIES: Record<string, string> = { "&": "|amp", "<": "|lt", ">": "|gt", '"': "|quot", "'": "|apos" };
-
-/** A pattern for a character as it is, or as a URL, a form, JSON or XML would escape it. */
-function anySpelling(char: string): string {
-  const code = char.codePointAt(0) as number;
-  const units = char.split("").map((unit) => hex(unit.charCodeAt(0), 4));
-  const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return `(?:${[
-    [...Buffer.from(char)].map((byte) => `%${hex(byte, 2)}`).join(""),
-    units.map((unit) => `\\\\u${unit}`).join(""),
-    `(?:&|\\\\u0026)(?:#0*${code}|#x0*${hex(code, 1)}${ENTITIES[char] ?? ""});`,
-    ...new Set([char === "/" ? "\\/" : char === " " ? "+" : JSON.stringify(char).slice(1, -1), char].map(literal)),
-  ].join("|")})`;
+/** Whether a value between these two texts of a template stands where a credential does. */
+export function isPlaceOfSecret(before: string, after: string): boolean {
+  const probe = `${before}\0${after}`;
+  return [...secretsOfTemplate(probe), ...secretsOfBody(probe)].some((secret) => secret.includes("\0"));
 }
-
-const patterns = new Map<string, RegExp>();
-
-/** Servers differ in which characters they escape when they echo a secret, and how. None escapes these. */
-function patternOf(secret: string): RegExp | string {
-  if (/^[\w.-]*$/.test(secret)) return secret;
-  if (patterns.size > 1000) patterns.clear();
-  const pattern = patterns.get(secret) ?? new RegExp(secret.replace(/[^\w-]/gu, anySpelling), "g");
-  patterns.set(secret, pattern);
-  return pattern;
-}
-
-/** Looking first for a plain stretch of the secret spares most texts the pattern. */
-function mask(text: string, secret: string): string {
-  const plain = /[\w-]{6,40}/.exec(secret)?.[0] ?? "";
-  if (text.length < secret.length || !text.includes(plain)) return text;
-  return text.replaceAll(secret.length > LONGEST_PATTERN ? secret : patternOf(secret), MASK);
-}
-
-export const redact = (text: string, secrets: string[]): string => secrets.reduce(mask, text);
 
 export function redactJson(value: Json, secrets: string[]): Json {
   if (secrets.length === 0) return value;

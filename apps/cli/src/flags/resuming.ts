@@ -1,12 +1,17 @@
 import { Refusal } from "../errors.js";
 import { type FlagGroup, flag } from "./group.js";
 import type { OutputOptions } from "./output.js";
-import { invalid } from "./values.js";
+import { invalid, repeated } from "./values.js";
 
 export interface ResumingOptions {
   retry?: string[];
+  /** Each is ids separated by commas, or `@` and a file of ids. */
+  markApplied?: string[];
+  resend?: string[];
   sendEdited?: boolean;
+  sameJob?: boolean;
   restart?: boolean;
+  verify?: string;
 }
 
 function states(text: string, earlier: string[] = []): string[] {
@@ -20,12 +25,28 @@ export const resumingFlags: FlagGroup<ResumingOptions & OutputOptions> = {
   heading: "Resuming:",
   flags: () => [
     flag("--retry <state>", "also send the failed or the unknown rows again", states),
-    flag("--send-edited", "send edited rows whose id was already written"),
-    flag("--restart", "forget earlier runs and send every row").conflicts(["retry", "sendEdited"]),
+    flag("--mark-applied <ids>", "these rows are on the server: 7,8 or @file", repeated(String)),
+    flag("--resend <ids>", "these are not, so send them again: 7,8 or @file", repeated(String)),
+    flag("--send-edited", "send rows that may be edits of written ones"),
+    flag("--same-job", "carry on, though an {env:NAME} has changed"),
+    flag("--restart", "forget earlier runs and send every row").conflicts([
+      "retry",
+      "markApplied",
+      "resend",
+      "sendEdited",
+      "sameJob",
+    ]),
   ],
-  check({ output, retry, restart, sendEdited }) {
-    if (!output && (retry || restart || sendEdited)) {
-      throw new Refusal("--retry, --restart and --send-edited need the -o of the earlier run");
-    }
+  check({ output, retry, markApplied, resend, sendEdited, sameJob, restart }) {
+    const given = {
+      "--retry": retry,
+      "--mark-applied": markApplied,
+      "--resend": resend,
+      "--send-edited": sendEdited,
+      "--same-job": sameJob,
+      "--restart": restart,
+    };
+    const [name] = Object.entries(given).find(([, value]) => value) ?? [];
+    if (name && !output) throw new Refusal(`${name} needs the -o of the earlier run`);
   },
 };

@@ -2,7 +2,6 @@ import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { Refusal } from "../errors.js";
 import { History } from "../journal/history.js";
-import { lock } from "../journal/lock.js";
 import { journalPathOf } from "../journal/records.js";
 import type { Options } from "../options.js";
 import { checkClaim } from "../output/claim.js";
@@ -20,9 +19,7 @@ function resumableOutput({ output }: Options): string | undefined {
 export async function openHistory(options: Options): Promise<History> {
   const output = resumableOutput(options);
   if (output === undefined) return new History();
-  if (!options.dryRun) await lock(output);
-  const history = new History(journalPathOf(output));
-  await history.read();
+  const history = await History.open(journalPathOf(output), options.dryRun ?? false);
   await checkClaim(output, history);
-  return options.restart ? new History(history.path) : history;
+  return options.restart ? history.forgotten() : history;
 }

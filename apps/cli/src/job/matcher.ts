@@ -1,100 +1,122 @@
-import { badLine } from "../errors.js";
-import type { DigestMap } from "../journal/digest-map.js";
-import { type Entry, type History, isKept } from "../journal/history.js";
-import { digest } from "../journal/records.js";
-import { parse, toText } from "../json.js";
+import { isUnfinished, type Latest } from "@dogged/journal";
+import { type History, isKept } from "../journal/history.js";
 import type { Options } from "../options.js";
-import { type Built, isWrite } from "../request/build.js";
-import { noCounts } from "../states.js";
-import { isRounded, respellings } from "./respellings.js";
-import type { Standing, Task } from "./task.js";
+import { type Built, type Item, isWrite } from "../request/build.js";
+import { noCounts, type State } from "../states.js";
+import { Marks } from "./marks.js";
+import { RowNames } from "./row-names.js";
+import { hasKey, type Standing, type Step } from "./task.js";
+import { WriteOrder } from "./write-order.js";
 
-const TAGS = 2 ** 24;
-
-const digestOfId = (id: string): string => digest(`id:${id}`);
-
-/** Matches rows to earlier runs by what they ask for, decides which to send, and counts what it finds. */
+/** Matches rows to earlier runs by what they ask for, decides what becomes of each, and counts what it finds. */
 export class Matcher {
-  /** Rows whose earlier result stands. */
+  readonly names: RowNames;
+  readonly marks: Marks;
+  /** Rows whose result stands. */
   readonly done = noCounts();
+  /** The indexes of rows that were due, until a later row turned out to have written to their URL. */
+  readonly superseded = new Set<number>();
   /** The history's ok and unknown rows that are still here, edited or not. */
   found = 0;
+  /** The history's written rows that are still here as they were, and how many of those were once left out. */
+  foundWritten = 0;
+  foundLeft = 0;
+  /** The offsets of those written rows. Only `--send-edited` needs them. */
+  readonly foundOffsets = new Set<number>();
   /** Writes that are new, and have no id by which an edit could be told from an addition. */
   nameless = 0;
+  firstNamelessLine = 0;
   /** Rows that are not what was written under their id. */
   edited = 0;
   firstEdited = "";
-  /** The line of each write's id. */
-  readonly #lines: DigestMap;
-  /** The count of each other request, with a tag of its secrets. */
-  readonly #copies: DigestMap;
+  /** Rows that have run their course since the last refresh began, and rows whose result is from before it. */
+  finished = 0;
+  outdated = 0;
+  toVerify = 0;
+  /** A write that is known to be applied, on which `--verify` can be tried. */
+  appliedItem: Item | undefined;
+  readonly #order = new WriteOrder<{ index: number; step: Step; isUnknown: boolean }>();
+  #count = 0;
 
   constructor(
     readonly history: History,
     readonly options: Options,
   ) {
-    const { byId, byRow } = history.emptyMaps();
-    this.#lines = byId;
-    this.#copies = byRow;
+    this.names = new RowNames(history);
+    this.marks = new Marks(options);
   }
 
-  match({ item, id, asks }: Built, line: number): Standing {
-    const write = isWrite(item.method);
-    const idDigest = write && id !== undefined ? digestOfId(id) : undefined;
-    let row = digest(asks);
-    if (idDigest) {
-      const other = this.#lines.set(idDigest, line);
-      if (other !== undefined) {
-        throw badLine(line, `the id ${item.label} is also on line ${other}. Each write needs an id of its own.`);
-      }
-    } else {
-      const copies = this.#countCopy(row, item.secrets, line);
-      if (copies > 0) row = digest(`${row}:${copies}`);
-    }
+  match(built: Built, line: number): Standing {
+    const { item, id } = built;
+    const index = this.#count++;
+    const { row, idDigest } = this.names.name(built, line);
+    const latest = this.history.latest(row);
+    if (latest?.applied) this.#countWritten(row, latest);
 
-    const entry = this.history.entry(row);
-    const done = entry !== undefined && !this.#isDue(entry);
+    let step = this.#stepFor(item, latest, id, index);
     const writtenAt = idDigest ? this.history.writtenAt(idDigest) : undefined;
     // An edit that the server refused changed nothing, so it stands as any failure does.
-    if (writtenAt !== undefined && writtenAt !== entry?.offset && !(done && entry.state === "failed")) {
+    if (writtenAt !== undefined && writtenAt !== latest?.offset && !(step === "keep" && latest?.state === "failed")) {
       this.found++;
       this.edited++;
       this.firstEdited ||= `line ${line}, id ${item.label}`;
-      return { row, idDigest };
+      step = "send";
+      this.#checkOrder(item, undefined, index, step);
+      return { row, idDigest, step };
     }
-    if (writtenAt !== undefined || (entry && isKept(entry))) this.found++;
-    if (write && !entry && !idDigest) this.nameless++;
-    if (done) this.done[entry.state]++;
-    return { row, idDigest, earlier: entry?.offset, done: done || undefined };
+
+    if (writtenAt !== undefined || (latest && isKept(latest))) this.found++;
+    if (!latest && !idDigest && isWrite(item.method) && step === "send") {
+      this.nameless++;
+      this.firstNamelessLine ||= line;
+    }
+    if (latest) this.#countResult(item, latest, step);
+    if (step === "mark") this.done.ok++;
+    this.#checkOrder(item, latest, index, step);
+    return { row, idDigest, earlier: latest?.offset, step };
   }
 
-  /** Once every row is matched: the first new write whose id is a written one that has left the input, respelled. */
-  findRespelled(due: Iterable<Task>): Task | undefined {
-    if (!this.history.hasWrites || this.found >= this.history.kept) return undefined;
-    const hasLeft = (id: string): boolean => this.history.writtenAt(id) !== undefined && !this.#lines.get(id);
-    for (const task of due) {
-      if (!task.idDigest || task.earlier !== undefined) continue;
-      const id = toText(parse(task.label as string));
-      if (isRounded(id) || respellings(id).map(digestOfId).some(hasLeft)) return task;
-    }
-    return undefined;
+  #stepFor(item: Item, latest: Latest | undefined, id: string | undefined, index: number): Step {
+    const mark = this.marks.of(id, index);
+    if (mark && latest?.state !== "ok") return mark === "applied" ? "mark" : "resend";
+    if (!latest || this.#isOutdated(latest) || this.options.retry?.includes(latest.state)) return "send";
+    if (latest.again && isUnfinished(this.history.recordAt(latest.offset), hasKey(item))) return "send";
+    if (latest.state === "unsent") return "send";
+    return latest.state === "unknown" && this.options.verify !== undefined ? "verify" : "keep";
   }
 
-  /** Returns how many came before it. Copies are told apart by their order alone, so they must be true copies. */
-  #countCopy(row: string, secrets: string[] | undefined, line: number): number {
-    const tag = secrets && this.history.path ? Number.parseInt(digest(String(secrets)).slice(0, 6), 16) : 0;
-    const seen = this.#copies.get(row) ?? tag;
-    if (seen % TAGS !== tag) {
-      throw badLine(
-        line,
-        "only a secret tells this row from an earlier one, so a resumed run could not. Name each row with --id.",
-      );
-    }
-    this.#copies.set(row, seen + TAGS);
-    return Math.floor(seen / TAGS);
+  #isOutdated({ offset, applied }: Latest): boolean {
+    return offset < this.history.refreshedAt && !applied;
   }
 
-  #isDue({ state, again }: Entry): boolean {
-    return again || state === "unsent" || (this.options.retry?.includes(state) ?? false);
+  #countWritten(row: string, { offset }: Latest): void {
+    this.foundWritten++;
+    if (this.history.left.has(row)) this.foundLeft++;
+    if (this.options.sendEdited) this.foundOffsets.add(offset);
+  }
+
+  #countResult(item: Item, latest: Latest, step: Step): void {
+    const { state, again, applied } = latest;
+    if (step === "keep") this.done[state]++;
+    if (step === "verify") this.toVerify++;
+    if (this.#isOutdated(latest)) this.outdated++;
+    else if (state === "ok" || (state === "failed" && !again)) this.finished++;
+    if (state === "ok" && applied) this.appliedItem = item;
+  }
+
+  #checkOrder(item: Item, latest: Latest | undefined, index: number, step: Step): void {
+    // A write that is sent again in this run comes after the earlier rows anyway.
+    if (step === "mark" || (latest?.applied && (step === "keep" || step === "verify"))) {
+      for (const earlier of this.#order.written(item)) {
+        const state: State = earlier.isUnknown ? "unknown" : "failed";
+        this.superseded.add(earlier.index);
+        this.done[state]++;
+        if (earlier.step === "verify") this.toVerify--;
+      }
+    }
+    const mayMeetWritten = this.foundWritten < this.history.written || this.options.markApplied !== undefined;
+    if (mayMeetWritten && (step === "send" || step === "verify")) {
+      this.#order.due(item, { index, step, isUnknown: latest?.state === "unknown" });
+    }
   }
 }

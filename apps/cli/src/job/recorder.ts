@@ -1,80 +1,127 @@
 import { randomUUID } from "node:crypto";
 import type { SendInfo } from "@dogged/fetch";
+import { Entry, hasExpiredKey, type Journal, journalIn } from "@dogged/journal";
 import type { History } from "../journal/history.js";
-import type { Journal } from "../journal/journal.js";
-import type { ResultRecord } from "../journal/records.js";
+import type { StoredResult } from "../journal/records.js";
 import { isWrite } from "../request/build.js";
 import type { Result } from "../result.js";
-import type { Task } from "./task.js";
+import type { Plan } from "./plan.js";
+import { hasKey, KEY_HEADER, type Task } from "./task.js";
 
 /** A task on its way. */
 export interface Flight extends Task {
-  before?: ResultRecord;
+  entry?: Entry;
+  /** Its result from an earlier run. */
+  before?: StoredResult;
+  /** The Idempotency-Key that is made for it. */
   key?: string;
-  /** Whether it may be sent twice. Known once it has been about to leave. */
-  mayRepeat?: boolean;
   result?: Result;
 }
 
-const KEY_HEADER = "idempotency-key";
+const SUPERSEDED = "Not sent, because it would undo a later row's write to the same URL (see --resend)";
+const KEY_EXPIRED = "Its Idempotency-Key is over 23 hours old, so the server may have forgotten it";
+const NOT_REFRESHED = "Kept from an earlier run";
+
+/** These say that what was read is gone, which is a result as good as any. */
+const GONE = [404, 410];
 
 /** Keeps the journal true of each row as it is sent. With no journal it only hands out keys. */
 export class Recorder {
+  /** Rows whose result is still from before the refresh. */
+  #outdated: number;
+
   constructor(
     readonly history: History,
-    readonly journal: Journal | undefined,
+    readonly plan: Plan,
     readonly makesKeys: boolean,
-  ) {}
+  ) {
+    this.#outdated = plan.outdated;
+  }
 
-  /** A row that was given a key keeps it, with or without the flag. */
+  /** Whether the journal needs nothing from before its last refresh. */
+  get isRefreshed(): boolean {
+    return this.#outdated === 0 && this.plan.onlyReads;
+  }
+
+  /** A journal for requests that are not rows, such as a listing's pages. It fetches the failed ones again. */
+  calls(secrets: string[]): Journal | undefined {
+    const { file } = this.history;
+    return file && journalIn(file, { retryFailed: true, since: this.#refreshedAt, secrets });
+  }
+
+  /** A row that has had a key always has one, with or without the flag. */
   prepare(flight: Flight): Flight {
-    if (flight.earlier !== undefined) flight.before = this.history.recordAt(flight.earlier);
-    const needsKey = this.makesKeys && !flight.headers?.[KEY_HEADER] && isWrite(flight.method);
-    flight.key = flight.before?.key ?? (needsKey ? randomUUID() : undefined);
+    const entry = this.#entryOf(flight);
+    const hadKey = entry.last?.key !== undefined;
+    if (flight.step === "resend" && entry.last?.state === "unknown") {
+      entry.key = undefined;
+      entry.absent();
+    }
+    const needsKey = hadKey || (this.makesKeys && isWrite(flight.method) && !hasKey(flight));
+    flight.entry = entry;
+    flight.before = entry.last;
+    flight.key = entry.key ?? (needsKey ? randomUUID() : undefined);
     if (flight.key) flight.headers = { ...flight.headers, [KEY_HEADER]: flight.key };
     return flight;
   }
 
-  sending({ input: flight, attempt, repeatable, write }: SendInfo<Flight>): Promise<void> | undefined {
-    flight.mayRepeat = repeatable;
-    if (!write || !this.journal || (repeatable && attempt > 1)) return undefined;
-    const { row = "", idDigest: id, key } = flight;
-    this.journal.append({ type: "sending", row, id, key, repeatable });
-    return this.journal.sync();
+  /** Await what it returns before the attempt leaves. Rows that wait at the same time share one sync. */
+  sending({ input: flight, repeatable, write }: Pick<SendInfo<Flight>, "input" | "repeatable" | "write">) {
+    const entry = flight.entry as Entry;
+    entry.key = flight.key;
+    return entry.sending({ write, repeatable, keyed: hasKey(flight) });
   }
 
-  /** A write that cannot be repeated is retried only on proof that it was not applied, and that is worth keeping. */
   retrying(flight: Flight, attempts: number): void {
-    if (flight.mayRepeat) return;
-    this.ended(flight, { state: "unsent", attempts, error: "Waiting to retry when the run was killed" }, true);
+    flight.entry?.retrying(attempts);
   }
 
   /** Returns the row's result, given what earlier runs know. */
   ended(flight: Flight, result: Result, interrupted: boolean): Result {
-    const { before, row = "", idDigest: id, key, mayRepeat } = flight;
-    if (interrupted && mayRepeat === undefined) return before ?? result;
-    // A later refusal says nothing of whether an earlier attempt was applied.
-    const state = before?.state === "unknown" && result.state !== "ok" ? "unknown" : result.state;
-    const applied = state === "unknown" || (state === "ok" && isWrite(flight.method));
-    const unfinished = state !== "ok" && (interrupted || result.state === "unsent");
-    const again = unfinished && (state !== "unknown" || (mayRepeat ?? before?.again));
-    const { status, attempts, headers, body, bodyType, error } = result;
-    const record: ResultRecord = {
-      type: "result",
-      row,
-      id,
-      key,
-      state,
-      status,
-      attempts,
-      headers,
-      body,
-      bodyType,
-      error,
-      applied: applied || undefined,
-      again: again || undefined,
-    };
-    this.journal?.append(record);
-    return record;
+    const entry = flight.entry as Entry;
+    const { before } = flight;
+    const isNews = result.state === "ok" || GONE.includes(result.status ?? 0);
+    let ended: Result;
+    // A read that has worked before is kept until there is something to replace it with.
+    if (before?.state === "ok" && !isWrite(flight.method) && !isNews) {
+      if (interrupted) return this.#stale(before);
+      ended = entry.keep({ stale: true, error: `${NOT_REFRESHED}. This run got: ${result.error}` });
+    } else ended = entry.ended(result, interrupted);
+    if (entry.last !== before && this.#isOutdated(flight)) this.#outdated--;
+    return ended;
+  }
+
+  /** The result of a row that this run has not sent, if it has one. */
+  unsentResult(task: Task): Result | undefined {
+    if (task.step === "mark") {
+      const entry = this.#entryOf(task);
+      return entry.ended({ state: "ok", attempts: entry.last?.attempts ?? 0, verified: true }, false);
+    }
+    const result = task.earlier === undefined ? undefined : this.history.recordAt(task.earlier);
+    if (task.step === "superseded") {
+      const state = result?.state === "unknown" ? "unknown" : "failed";
+      return { attempts: 0, ...result, state, again: false, error: SUPERSEDED } as Result;
+    }
+    if (result?.again && hasExpiredKey(result, hasKey(task))) {
+      return { ...result, again: false, error: `${result.error}. ${KEY_EXPIRED}` } as Result;
+    }
+    return result?.state === "ok" && this.#isOutdated(task) && !result.applied ? this.#stale(result) : result;
+  }
+
+  get #refreshedAt(): number {
+    return this.history.file?.history.notes.refresh?.offset ?? 0;
+  }
+
+  #isOutdated({ earlier }: Task): boolean {
+    return earlier !== undefined && earlier < this.#refreshedAt;
+  }
+
+  #stale(result: StoredResult): StoredResult {
+    return { ...result, stale: true, again: true, error: `${NOT_REFRESHED}. This run stopped before it was fetched` };
+  }
+
+  #entryOf({ row = "", idDigest, method, earlier }: Task): Entry {
+    const last = earlier === undefined ? undefined : this.history.recordAt(earlier);
+    return new Entry(this.history.file, { row, id: idDigest }, isWrite(method), last);
   }
 }

@@ -6,16 +6,30 @@ export interface Latest {
   state: State;
   again: boolean;
   applied: boolean;
+  /** It is a program's call, and not a row of the command's input. */
+  isCall: boolean;
 }
 
-// One number for each row, in place of an object, is what lets a million rows fit in memory.
-const pack = ({ offset, state, again, applied }: Latest): number =>
-  offset * 16 + STATES.indexOf(state) * 4 + Number(again) * 2 + Number(applied);
+// One number for each row, in place of an object, is what lets a million rows fit in memory. The state takes the
+// lowest two bits, three flags follow, and the rest is the offset.
+const STATE = 3;
+const AGAIN = 4;
+const APPLIED = 8;
+const IS_CALL = 16;
+const OFFSET = 32;
+
+const pack = ({ offset, state, again, applied, isCall }: Latest): number =>
+  offset * OFFSET + STATES.indexOf(state) + (again ? AGAIN : 0) + (applied ? APPLIED : 0) + (isCall ? IS_CALL : 0);
 
 function unpack(packed: number): Latest {
-  const flags = packed % 16;
-  const state = STATES[flags >> 2] as State;
-  return { offset: (packed - flags) / 16, state, again: (flags & 2) > 0, applied: (flags & 1) > 0 };
+  const bits = packed % OFFSET;
+  return {
+    offset: (packed - bits) / OFFSET,
+    state: STATES[bits & STATE] as State,
+    again: (bits & AGAIN) > 0,
+    applied: (bits & APPLIED) > 0,
+    isCall: (bits & IS_CALL) > 0,
+  };
 }
 
 /** An index of a journal's records. The results themselves stay on disk. */
@@ -45,8 +59,8 @@ export class History {
   add(record: JournalRecord, offset: number): void {
     if (isNote(record)) return void Object.assign(this.notes, { [record.type]: { ...record, offset } });
     if (!this.#isIndexing) return;
-    const { row, id, state, again = false, applied = false } = asResult(record);
-    this.#rows.set(row, pack({ offset, state, again, applied }));
+    const { row, id, request, state, again = false, applied = false } = asResult(record);
+    this.#rows.set(row, pack({ offset, state, again, applied, isCall: request !== undefined }));
     if (id === undefined) return;
     if (record.type === "sending") return void this.#inFlight.set(row, { id, offset });
     this.#inFlight.delete(row);

@@ -12,7 +12,7 @@ import { ageOfKeys, Version1 } from "./version-1.js";
 
 interface Closing {
   makeRoom?: () => boolean;
-  keepFrom?: number;
+  compact?: boolean;
 }
 
 /** A journal's file: the records of earlier runs and, after `begin`, those of this one. */
@@ -100,14 +100,14 @@ export class JournalFile {
 
   /**
    * Stores what it can, and frees the file. On a full disk it calls `makeRoom` for as long as that frees some. With
-   * `keepFrom`, the records before that offset are dropped. Resolves to the run's fault, if it had one.
+   * `compact`, the records up to the last `refresh` are dropped. Resolves to the run's fault, if it had one.
    */
-  async close({ makeRoom, keepFrom }: Closing = {}): Promise<JournalError | undefined> {
+  async close({ makeRoom, compact }: Closing = {}): Promise<JournalError | undefined> {
     if (this.#isClosed) return undefined;
     this.#isClosed = true;
     const log = this.#log;
     await log?.finish(makeRoom);
-    if (log && !log.fault && keepFrom !== undefined) this.#compact(log, keepFrom);
+    if (log && !log.fault && compact) this.#compact(log);
     log?.close();
     if (this.#read) closeSync(this.#read.fd);
     this.#lineAt = () => undefined;
@@ -144,8 +144,10 @@ export class JournalFile {
     }
   }
 
-  #compact(log: Log, keepFrom: number): void {
-    const { upgrade } = this.history.notes;
+  #compact(log: Log): void {
+    const { upgrade, refresh } = this.history.notes;
+    if (!refresh) return;
+    const keepFrom = refresh.offset + lineOf({ type: "refresh" }).length;
     // The command names the rows of a job that version 1 began in version 1's way, so that note has to stay.
     const head = FIRST_LINE + (upgrade ? lineOf({ type: "upgrade", at: upgrade.at }) : "");
     try {

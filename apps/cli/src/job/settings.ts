@@ -1,0 +1,19 @@
+import { Refusal } from "../errors.js";
+import { digest } from "../journal/records.js";
+import type { Setting } from "../request/settings.js";
+import { maskUrl } from "../secrets.js";
+
+type Digests = Record<string, string>;
+
+export const digestsOf = (settings: Setting[]): Digests =>
+  Object.fromEntries(settings.map(({ name, value }) => [name, digest(`env:${maskUrl(value)}`)]));
+
+/** Refuses if the job now goes somewhere else. Its rows would not show it, since they hold each `{env:NAME}` as `***`. */
+export function checkSettings(before: Digests, now: Digests): void {
+  const isReplaced = Object.entries(before).some(([name, old]) => !(name in now) && !Object.values(now).includes(old));
+  const changed = Object.keys(now).find((name) => (name in before ? before[name] !== now[name] : isReplaced));
+  if (changed === undefined) return;
+  throw new Refusal(
+    `{env:${changed}} is not what it was in the last run, so nothing was sent. For a new job, choose another -o, or pass --restart to discard the earlier results. If only the address or a credential has changed, pass --same-job to carry on.`,
+  );
+}
