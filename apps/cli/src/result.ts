@@ -16,6 +16,8 @@ export interface Result extends StoredAnswer {
   error?: string;
   /** A lookup found that this write was applied, though its answer was lost. */
   verified?: boolean;
+  /** It is a read from an earlier run, kept because this run could not fetch it. */
+  stale?: boolean;
 }
 
 export const NOT_REACHED: Result = { state: "unsent", attempts: 0, error: "The run stopped before this row" };
@@ -104,18 +106,26 @@ export function describeAttempt(response: BufferedResponse | undefined, error: u
   return withWords(statusLine(response.status), bodyOf(response, secrets));
 }
 
-export function resultOf({ state, attempts, response, error }: FetchOutcome<unknown>, secrets: string[]): Result {
-  const content = response && bodyOf(response, secrets);
+type Ended = Pick<FetchOutcome<unknown>, "state" | "attempts" | "response" | "error">;
+
+/** Masks `secrets`, except that the answer itself keeps those of `showsInAnswers`. */
+export function resultOf(
+  { state, attempts, response, error }: Ended,
+  secrets: string[],
+  showsInAnswers: string[] = [],
+): Result {
+  const inAnswers = showsInAnswers.length > 0 ? secrets.filter((secret) => !showsInAnswers.includes(secret)) : secrets;
+  const content = response && bodyOf(response, inAnswers);
   return {
     state,
     status: response?.status,
     attempts,
-    headers: response && headersOf(response, secrets),
+    headers: response && headersOf(response, inAnswers),
     body: content?.body,
     bodyType: content?.bodyType,
     error:
       error === undefined
         ? undefined
-        : withWords(redact(describe(error), secrets), state === "ok" ? undefined : content),
+        : redact(withWords(describe(error), state === "ok" ? undefined : content), secrets),
   };
 }

@@ -1,22 +1,21 @@
 import { createWriteStream, openSync } from "node:fs";
 import { Refusal, reasonOf } from "../errors.js";
 import type { History } from "../journal/history.js";
-import { Journal } from "../journal/journal.js";
 import type { Options } from "../options.js";
 import { OutputFile } from "../output/file.js";
 import { isWorkbook } from "../output/format.js";
 import { createSink, type Sink } from "../output/sink.js";
 import { createWorkbookSink } from "../output/workbook.js";
-import { commandOf, type Plan } from "./plan.js";
+import { beginJournal } from "./begin.js";
+import type { Plan } from "./plan.js";
 
 /** The journal has each result at once, so the output can take fewer, larger writes. */
 const GATHER_MS = 25;
 
 interface Destination {
   sink: Sink;
-  journal?: Journal;
-  /** Resolves when all that can be stored is. */
-  close(): Promise<void>;
+  /** Resolves when all that can be stored is. With `compact`, the journal drops the results that have been refreshed. */
+  close(compact: boolean): Promise<void>;
 }
 
 function open(path: string): number {
@@ -36,25 +35,21 @@ export function openDestination(
 ): Destination {
   const { output } = options;
   const sinkFor: typeof createSink = isWorkbook(output) ? createWorkbookSink : createSink;
-  if (output === undefined || history.path === undefined) {
+  const journal = history.file;
+  if (output === undefined || journal === undefined) {
     const stream = output === undefined ? process.stdout : createWriteStream(output, { fd: open(output) });
     const sink = sinkFor(stream, output ?? "the output", onFault);
     return { sink, close: async () => void (await sink.flush()) };
   }
 
-  history.checkUnchanged();
-  const fd = open(output);
-  const journal = new Journal(history.path, plan.afresh ? 0 : history.length, onFault);
-  journal.append({ type: "run", command: commandOf(options) });
-  journal.flush();
+  const fd = beginJournal(journal, plan, onFault, () => open(output));
   const file = new OutputFile(fd, journal);
   const sink = sinkFor(file, output, onFault, GATHER_MS);
   return {
     sink,
-    journal,
-    async close() {
+    async close(compact) {
       if (await sink.flush()) file.complete();
-      await journal.close(() => file.shrink());
+      await journal.close({ makeRoom: () => file.shrink(), compact });
     },
   };
 }

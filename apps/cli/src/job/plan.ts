@@ -1,5 +1,6 @@
 import { existsSync, fstatSync } from "node:fs";
 import { dirname, relative } from "node:path";
+import type { Note } from "@dogged/journal";
 import { Refusal } from "../errors.js";
 import { readRows } from "../input/read.js";
 import type { Row } from "../input/row.js";
@@ -11,9 +12,12 @@ import { isTable } from "../output/format.js";
 import { type Builder, type Built, type Item, isWrite } from "../request/build.js";
 import { maskTemplate } from "../secrets.js";
 import { type Counts, noCounts } from "../states.js";
+import { checkEdits, rowsThatLeft } from "./edits.js";
 import { Matcher } from "./matcher.js";
+import { RowNames } from "./row-names.js";
+import { checkSettings, digestsOf } from "./settings.js";
 import { Spool } from "./spool.js";
-import { pack, type Task, unpack } from "./task.js";
+import { isDue, KEY_HEADER, pack, type Task, unpack } from "./task.js";
 
 export interface Plan {
   /** Any row, by rising index. Rows that stream have no gaps between them to look up. */
@@ -31,14 +35,23 @@ export interface Plan {
   headers?: Item["headers"];
   /** For a table as output. */
   columns: string[];
-  /** The journal holds only reads that are of no more use, and starts over. */
-  afresh?: boolean;
+  /** `over` forgets another job's reads. `refresh` fetches a finished job of reads again, keeping each result until then. */
+  start?: "over" | "refresh";
+  /** What to tell the journal as the run begins. */
+  notes: Note[];
+  /** Neither this run nor an earlier one has a write. */
+  onlyReads: boolean;
+  /** Rows whose result is from before the refresh. */
+  outdated: number;
+  /** Unknown rows that `--verify` is to look up, and a write that is known to be applied, to test it on. */
+  toVerify?: number;
+  appliedItem?: Item;
   /** Earlier results whose rows have left the input. */
   dropped?: number;
 }
 
 /** Tells one job from another. Headers and pacing are left out: changing those is how a job gets fixed. */
-export function commandOf({ input, output = "", sheet, request, url = "", id }: Options): string {
+function commandOf({ input, output = "", sheet, request, url = "", id }: Options): string {
   const file = input === "-" ? input : relative(dirname(output), input).replaceAll("\\", "/");
   return digest(JSON.stringify([file, sheet ?? null, request?.toUpperCase() ?? null, maskTemplate(url), id ?? null]));
 }
@@ -48,26 +61,21 @@ function isAnotherJob({ history, options, found }: Matcher): boolean {
   return history.kept > 0 && !sameCommand && found * 2 <= history.kept;
 }
 
-function checkEdits(matcher: Matcher, due: Iterable<Task>): void {
-  const { history, options, found, nameless, edited, firstEdited } = matcher;
-  if (options.sendEdited) return;
-  if (edited > 0) {
+/** Refuses to carry on where that could lose or repeat work. Returns whether the journal is another job's, and may go. */
+function checkHistory(matcher: Matcher, spool: Spool, settings: Record<string, string>): boolean {
+  const { history, options } = matcher;
+  const { output = "" } = options;
+  const wouldLoseWork = history.hasWrites || existsSync(output);
+  if (isAnotherJob(matcher)) {
+    if (!wouldLoseWork) return true;
     throw new Refusal(
-      `${edited === 1 ? "a row has" : `${edited} rows have`} changed since being written (${firstEdited}), so nothing was sent. Undo the change, or pass --send-edited to write again.`,
+      `${existsSync(output) ? output : history.path} belongs to another job: its input, --url, -X or --id differ. Choose another -o, or pass --restart to discard that job's results.`,
     );
   }
-  // Saving in a spreadsheet can respell every date. That must not pass for a file of new rows.
-  if (history.hasWrites && nameless > 0 && found * 2 < history.kept) {
-    throw new Refusal(
-      `most rows that were written are no longer in the input as they were, so its ${nameless} new ones may be edits of them. Nothing was sent. Pass --send-edited to send them.`,
-    );
-  }
-  const respelled = matcher.findRespelled(due);
-  if (respelled) {
-    throw new Refusal(
-      `the id ${respelled.label} looks like one that was written under another spelling, as when a spreadsheet turns 007 into 7. Nothing was sent. Restore the ids, or pass --send-edited to send these as new rows.`,
-    );
-  }
+  if (history.settings && history.kept > 0 && !options.sameJob) checkSettings(history.settings, settings);
+  matcher.marks.checkAllMet();
+  if (!options.sendEdited) checkEdits(matcher, spool.due());
+  return false;
 }
 
 /** A dry run shows the request in place of the row. */
@@ -95,7 +103,7 @@ export async function makePlan(
       if (columns) for (const name of columnsOf(row)) columns.add(name);
       writes ||= isWrite(built.item.method);
       headers = headers === undefined || headers === built.item.headers ? built.item.headers : null;
-      anyDue ||= !standing.done;
+      anyDue ||= isDue(standing);
       return pack(itemOf(built, options), standing);
     });
     spool.add(tasks, anyDue);
@@ -104,29 +112,41 @@ export async function makePlan(
   const total = spool.count;
   if (total === 0) throw new Refusal("the input has no rows");
 
-  const another = isAnotherJob(matcher);
-  if (another && (history.hasWrites || existsSync(output))) {
-    throw new Refusal(
-      `${existsSync(output) ? output : history.path} belongs to another job: its input, --url, -X or --id differ. Choose another -o, or pass --restart to discard that job's results.`,
-    );
+  const settings = digestsOf(builder.settings);
+  const isOver = checkHistory(matcher, spool, settings);
+  const { superseded } = matcher;
+  const isFinished = history.output?.complete === true && matcher.finished === total;
+  const namesRows = options.retry || options.resend || options.markApplied;
+  const start = isOver ? "over" : isFinished && !writes && !namesRows ? "refresh" : undefined;
+  function revise(task: Task): void {
+    if (start) task.step = "send";
+    else if (superseded.size > 0 && superseded.has(task.index)) task.step = "superseded";
+    if (start === "over") task.earlier = undefined;
   }
-  checkEdits(matcher, spool.due(false));
-  history.dropIndex();
 
-  const { done, found } = matcher;
-  const finished = history.output?.complete === true && done.ok + done.failed === total;
-  const afresh = another || (finished && !writes && !options.retry);
+  const notes: Note[] = start === "refresh" ? [{ type: "refresh" }] : [];
+  notes.push({ type: "run", command: commandOf(options), at: Date.now(), settings });
+  if (options.sendEdited) notes.push({ type: "left", rows: rowsThatLeft(matcher) });
+  // Only pages are looked up as the job runs.
+  if (!("next" in options)) history.file?.history.stopIndexing();
+
   return {
-    taskAt: spool.cursor(afresh),
-    toSend: spool.due(afresh),
-    firstDue: afresh ? 0 : (spool.due(false).next().value?.index ?? total),
+    taskAt: spool.cursor(revise),
+    toSend: spool.due(revise, start !== undefined),
+    firstDue: start ? 0 : (spool.due(revise).next().value?.index ?? total),
     total,
-    done: afresh ? noCounts() : done,
+    done: start ? noCounts() : matcher.done,
     meanSize: spool.bytes / total,
-    headers: headers ?? undefined,
+    // A key belongs to its row, even where that is the only one.
+    headers: headers && !(KEY_HEADER in headers) ? headers : undefined,
     columns: [...(columns ?? [])],
-    afresh,
-    dropped: afresh ? 0 : history.kept - found,
+    start,
+    notes,
+    onlyReads: !writes,
+    outdated: start === "refresh" ? total : start === "over" ? 0 : matcher.outdated,
+    toVerify: matcher.toVerify,
+    appliedItem: matcher.appliedItem,
+    dropped: start ? 0 : history.kept - matcher.found,
   };
 }
 
@@ -135,19 +155,19 @@ export const streams = ({ input, output }: Options): boolean =>
   input === "-" && output === undefined && !fstatSync(0).isFile();
 
 export function streamPlan(options: Options, builder: Builder, history: History): Plan {
-  const matcher = new Matcher(history, options);
+  const names = new RowNames(history);
   function checked(row: Row): Item {
     const built = builder.build(row);
     // Only ids are remembered, to refuse one that comes twice.
-    if (built.id !== undefined && isWrite(built.item.method)) matcher.match(built, row.line);
+    if (built.id !== undefined && isWrite(built.item.method)) names.name(built, row.line);
     return itemOf(built, options);
   }
   async function* toSend(): AsyncGenerator<Task> {
     let index = 0;
     for await (const rows of readRows(options, builder.wanted)) {
       // All that has arrived is checked before any of it is sent.
-      yield* rows.map((row) => unpack(pack(checked(row), {}), index++));
+      yield* rows.map((row) => unpack(pack(checked(row), { step: "send" }), index++));
     }
   }
-  return { toSend: toSend(), firstDue: 0, done: noCounts(), columns: [] };
+  return { toSend: toSend(), firstDue: 0, done: noCounts(), columns: [], notes: [], onlyReads: false, outdated: 0 };
 }

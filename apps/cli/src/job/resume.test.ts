@@ -170,7 +170,7 @@ describe.concurrent("after a kill", () => {
     await box.kill(run);
 
     // A key that the first attempt did not carry protects nothing.
-    expect((await box.run(post(server, "--idempotency-key"))).stderr).toContain("--retry unknown");
+    expect((await box.run(post(server, "--idempotency-key"))).stderr).toContain("--verify");
     expect(server.received).toHaveLength(1);
     await box.run(post(server, "--retry", "unknown"));
     expect(box.results()).toMatchObject([{ state: "unknown", status: 401 }]);

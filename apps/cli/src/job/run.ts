@@ -60,7 +60,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
 
   const sendsAny = plan.firstDue < Math.min(limit, plan.total ?? Infinity);
   const token = tokenCommand !== undefined && sendsAny ? await startToken(tokenCommand, builder.secrets) : undefined;
-  const { sink, journal, close } = openDestination(options, plan, history, stopper.fail);
+  const { sink, close } = openDestination(options, plan, history, stopper.fail);
   const format = createFormat(options, plan.columns);
   const findings = new Findings(options);
   const summary = new Summary();
@@ -72,7 +72,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     next = task.index + 1;
     summary.add(task, result);
     findings.add(result);
-    isAllOk &&= result.state === "ok" || task.index >= limit;
+    isAllOk &&= (result.state === "ok" && !result.stale) || task.index >= limit;
     if (result === PAST_LIMIT && options.output === undefined) return undefined;
     // After Ctrl-C, thousands of rows that were never tried would push the results off the screen.
     if (result === NOT_REACHED && toTerminal) return undefined;
@@ -84,12 +84,12 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     while (plan.taskAt && next < index) {
       const task = plan.taskAt(next);
       const notSent = task.index < limit ? NOT_REACHED : PAST_LIMIT;
-      const written = emit(task, task.earlier === undefined ? notSent : history.recordAt(task.earlier));
+      const written = emit(task, recorder.unsentResult(task) ?? notSent);
       if (written) await written;
     }
   }
 
-  const recorder = new Recorder(history, journal, options.idempotencyKey ?? false);
+  const recorder = new Recorder(history, plan, options.idempotencyKey ?? false);
   let failure: unknown;
   sink.write(format.header);
   // Earlier results are back in the output before anything can keep the job waiting.
@@ -122,14 +122,14 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   }
   if (!failure) await fillTo(plan.total ?? 0);
   sink.write(format.footer);
-  await close();
+  await close(recorder.isRefreshed);
 
   progress.end();
   const fault = failure ?? stopper.fault;
   for (const line of summary.lines(fault ? undefined : options.output)) inform(line);
   for (const line of [...findings.lines(), ...(format.warnings?.() ?? [])]) progress.say(line);
   if (fault) progress.say(`error: ${messageOf(fault)}`);
-  for (const line of args ? summary.advice(options, args, !!journal, !!fault) : []) inform(line);
+  for (const line of args ? summary.advice(options, args, !!history.file, !!fault) : []) inform(line);
   if (fault) return fault instanceof Refusal ? 2 : 1;
   return stopper.exitCode ?? (isAllOk ? 0 : 1);
 }

@@ -23,7 +23,7 @@ function prepared({ toSend: tasks, headers }: Plan, recorder: Recorder): Iterabl
 /** Sends one request for each row. */
 export async function* send(job: Job): AsyncGenerator<Delivery> {
   const { plan, recorder, stopper } = job;
-  const { secrets } = job.builder;
+  const { secrets, showsInAnswers } = job.builder;
   const shared = fetchOptions<Flight>(job);
   const run = fetchAll(job.trial.admit(prepared(plan, recorder)), {
     ...shared,
@@ -43,7 +43,7 @@ export async function* send(job: Job): AsyncGenerator<Delivery> {
       const result =
         interrupted && stopper.isStopping && outcome.attempts === 0
           ? NOT_REACHED
-          : resultOf(outcome, input.secrets ? [...input.secrets, ...secrets] : secrets);
+          : resultOf(outcome, input.secrets ? [...input.secrets, ...secrets] : secrets, showsInAnswers);
       input.result = recorder.ended(input, result, interrupted);
       return shared.onOutcome?.(outcome);
     },

@@ -3,9 +3,9 @@ import { openSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import { readAt, writeAt } from "../disk.js";
+import { readAt, writeAt } from "@dogged/journal";
 import { reasonOf } from "../errors.js";
-import { type Packed, type Task, unpack } from "./task.js";
+import { isDue, type Packed, type Task, unpack } from "./task.js";
 
 interface Batch {
   /** The index of its first task, and of the next batch's. */
@@ -15,6 +15,9 @@ interface Batch {
   size: number;
   anyDue: boolean;
 }
+
+/** Corrects a task by what became known only after it was stored. */
+type Revise = (task: Task) => void;
 
 const cannotKeep = (error: unknown): Error =>
   new Error(`cannot keep the requests in ${tmpdir()} (set by TMPDIR), so none was sent: ${reasonOf(error)}`);
@@ -52,32 +55,29 @@ export class Spool {
     this.#batches.push({ from, to: this.count, position, size: stored.length, anyDue });
   }
 
-  /** The tasks that are to be sent. With `afresh`, that is all of them, as if there had been no earlier run. */
-  *due(afresh: boolean): Generator<Task> {
+  /** The tasks that are to be sent. Set `anyMayBeDue` if `revise` makes tasks due that were not. */
+  *due(revise?: Revise, anyMayBeDue = false): Generator<Task> {
     for (const batch of this.#batches) {
-      if (!batch.anyDue && !afresh) continue;
-      for (const task of this.#load(batch, afresh)) if (!task.done) yield task;
+      if (batch.anyDue || anyMayBeDue) yield* this.#load(batch, revise).filter(isDue);
     }
   }
 
   /** Looks up tasks by rising index, and reads only the batches that hold them. */
-  cursor(afresh: boolean): (index: number) => Task {
+  cursor(revise: Revise): (index: number) => Task {
     let at = 0;
     let tasks: Task[] | undefined;
     return (index) => {
       for (; (this.#batches[at] as Batch).to <= index; at++) tasks = undefined;
       const batch = this.#batches[at] as Batch;
-      tasks ??= this.#load(batch, afresh);
+      tasks ??= this.#load(batch, revise);
       return tasks[index - batch.from] as Task;
     };
   }
 
-  #load({ from, position, size }: Batch, afresh: boolean): Task[] {
+  #load({ from, position, size }: Batch, revise: Revise | undefined): Task[] {
     const stored = readAt(this.#fd, position, Buffer.allocUnsafe(size));
-    return (deserialize(stored) as Packed[]).map((packed, at) => {
-      const task = unpack(packed, from + at);
-      if (afresh) task.earlier = task.done = undefined;
-      return task;
-    });
+    const tasks = (deserialize(stored) as Packed[]).map((packed, at) => unpack(packed, from + at));
+    if (revise) tasks.forEach(revise);
+    return tasks;
   }
 }

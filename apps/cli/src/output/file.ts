@@ -1,7 +1,6 @@
 import { fdatasyncSync, ftruncateSync } from "node:fs";
 import { Writable } from "node:stream";
-import { writeAt } from "../disk.js";
-import type { Journal } from "../journal/journal.js";
+import { type JournalFile, writeAt } from "@dogged/journal";
 import { type Claim, createClaim } from "./claim.js";
 
 const CUT_EVERY_BYTES = 65_536;
@@ -12,13 +11,13 @@ const CUT_EVERY_BYTES = 65_536;
  */
 export class OutputFile extends Writable {
   readonly #fd: number;
-  readonly #journal: Journal;
+  readonly #journal: JournalFile;
   readonly #claim: Claim;
   #length = 0;
   /** Lengths at which it ends with a whole row. */
   readonly #cuts = [0];
 
-  constructor(fd: number, journal: Journal) {
+  constructor(fd: number, journal: JournalFile) {
     super();
     this.#fd = fd;
     this.#journal = journal;
@@ -27,7 +26,7 @@ export class OutputFile extends Writable {
 
   override _write(rows: Buffer, _: unknown, done: (error?: Error) => void): void {
     this.#claim.add(rows);
-    let fault = this.#journal.flush();
+    let fault: Error | undefined = this.#journal.flush();
     try {
       if (!fault) this.#append(rows);
     } catch (error) {

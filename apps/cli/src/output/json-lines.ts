@@ -13,6 +13,7 @@ const FIELDS = [
   "input",
   "location",
   "verified",
+  "stale",
   "body",
   "bodyEncoding",
   "error",
@@ -35,6 +36,7 @@ function toObject(names: Names, index: number, { label, input }: Item, result: R
   let text = `{"${names.index}":${index},"${names.id}":${label ?? index},"${names.state}":"${state}","${names.status}":${status ?? null},"${names.attempts}":${attempts},"${names.input}":${input}`;
   if (headers?.location !== undefined) text += `,"${names.location}":${JSON.stringify(headers.location)}`;
   if (result.verified) text += `,"${names.verified}":true`;
+  if (result.stale) text += `,"${names.stale}":true`;
   if (columns !== undefined) text += columns;
   if (body !== undefined && (columns === undefined || (state !== "ok" && result.item === undefined))) {
     text += `,"${names.body}":${bodyType === "json" ? body : JSON.stringify(body)}`;

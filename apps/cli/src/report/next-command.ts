@@ -2,6 +2,9 @@ import type { Options } from "../options.js";
 import { split } from "../request/template.js";
 import { maskUrl } from "../secrets.js";
 
+/** Each answers a question of one run, and left in a command it would answer later ones unasked. */
+const ONE_OFF_SWITCHES = ["--restart", "--same-job"];
+
 const shellWord = (arg: string): string => (/^[\w@%+=:,./-]+$/.test(arg) ? arg : `'${arg.replaceAll("'", "'\\''")}'`);
 
 /** Whether any flag could have a secret typed into it. */
@@ -19,13 +22,17 @@ function mayHoldSecret({ header = [], url = "", body = "", user, tokenCommand }:
  */
 export function nextCommand(options: Options, args: string[], extra: string[], dropped: string[] = []): string {
   if (options.input === "-" || process.platform === "win32" || mayHoldSecret(options)) {
-    const without = [...(options.restart ? ["--restart"] : []), ...dropped].map((flag) => `without ${flag}`);
+    const without = [
+      ...(options.restart ? ["--restart"] : []),
+      ...(options.resend ? ["--resend"] : []),
+      ...dropped,
+    ].map((flag) => `without ${flag}`);
     const changes = [...(extra.length > 0 ? [`with ${extra.join(" ")}`] : []), ...without];
     return `run the same command ${changes.join(" and ") || "again"}`;
   }
-  const isLeftOut = (arg = ""): boolean => ["--retry", ...dropped].includes(arg);
+  const isLeftOut = (arg = ""): boolean => ["--retry", "--resend", "--mark-applied", ...dropped].includes(arg);
   const kept = args.filter(
-    (arg, at) => arg !== "--restart" && !isLeftOut(arg.split("=")[0]) && !isLeftOut(args[at - 1]),
+    (arg, at) => !ONE_OFF_SWITCHES.includes(arg) && !isLeftOut(arg.split("=")[0]) && !isLeftOut(args[at - 1]),
   );
   return ["dogged", ...kept, ...extra].map(shellWord).join(" ");
 }

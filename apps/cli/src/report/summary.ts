@@ -15,16 +15,17 @@ const MOST_CAUSES_KEPT = 1000;
 /** What earlier runs mean for this one. */
 export function opening(
   { output, limit }: Options,
-  { afresh, done, total = 0, dropped }: Plan,
+  { start, done, total = 0, dropped, toVerify = 0 }: Plan,
   history: History,
 ): string[] {
-  if (afresh) return [`The last run only read, so ${output} is fetched afresh.`];
+  if (start) return [`The last run only read, so ${output} is fetched afresh.`];
   if (history.command === undefined) return [];
-  const toSend = total - totalOf(done);
+  const toSend = total - totalOf(done) - toVerify;
+  const looking = toVerify > 0 ? `${number(toVerify)} to verify, ` : "";
   const before = totalOf(done) > 0 ? byState(done).join(", ") : "nothing";
   return [
-    toSend > 0
-      ? `Resuming ${output}: ${before} from before, ${number(toSend)} to send${limit ? ", as far as --limit allows" : ""}.`
+    toSend + toVerify > 0
+      ? `Resuming ${output}: ${before} from before, ${looking}${number(toSend)} to send${limit ? ", as far as --limit allows" : ""}.`
       : `Nothing to send: ${output} is already finished.`,
     ...(dropped ? [`Leaving out ${rows(dropped)} that the input no longer has. The journal keeps the results.`] : []),
   ];
@@ -42,23 +43,25 @@ export class Summary {
   readonly counts = noCounts();
   readonly #causes = new Map<string, Cause>();
   #wrote = false;
+  #stale = 0;
   /** Rows that the same command would send. */
   #due = 0;
   /** Rows that only `--retry` would send. */
   readonly #needingRetry = noCounts();
 
   add({ index, label, method, input }: Task, result: Result & { again?: boolean }): void {
-    const { state, status, error = "", again } = result;
+    const { state, status, error = "", again, stale } = result;
     this.counts[state]++;
     this.#wrote ||= (state === "ok" || state === "unknown") && isWrite(method);
-    if (state === "ok") return;
+    if (state === "ok" && !stale) return;
+    if (stale) this.#stale++;
     if (again || state === "unsent") this.#due++;
     else this.#needingRetry[state]++;
     const key = `${state} ${causeOf(error, status, state === "unsent" ? "null" : input)}`;
     const cause = this.#causes.get(key);
     if (cause) cause.count++;
     else if (this.#causes.size < MOST_CAUSES_KEPT) {
-      this.#causes.set(key, { count: 1, words: `${state}: ${error}`, first: rowName(index, label) });
+      this.#causes.set(key, { count: 1, words: `${stale ? "stale" : state}: ${error}`, first: rowName(index, label) });
     }
   }
 
@@ -66,7 +69,7 @@ export class Summary {
     const { counts } = this;
     const total = totalOf(counts);
     const causes = [...this.#causes].sort(([, a], [, b]) => b.count - a.count).slice(0, MOST_CAUSES_SHOWN);
-    const others = causes.reduce((left, [, { count }]) => left - count, total - counts.ok);
+    const others = causes.reduce((left, [, { count }]) => left - count, total - counts.ok + this.#stale);
     const where = output ? ` Results are in ${output}.` : "";
     return [
       `${rows(total)} in ${duration(performance.now())}${total ? `: ${byState(counts).join(", ")}` : ""}.${where}`,
@@ -87,10 +90,11 @@ export class Summary {
       else if (this.#due > 0) advise("To carry on:", [], options.limit ? ["--limit"] : []);
       if (this.#needingRetry.failed > 0) advise("To send the failed rows again:", ["--retry", "failed"]);
       if (this.#needingRetry.unknown > 0) {
-        advise("Unknown rows may have been applied. Check the server, then to send them again:", [
-          "--retry",
-          "unknown",
-        ]);
+        lines.push(
+          "Unknown rows may have been applied. To look each up, and send only those that are absent, add:",
+          "  --verify URL --found-if CONDITION",
+          "Or check the server yourself, and add --mark-applied IDS and --resend IDS. --retry unknown sends them all.",
+        );
       }
     } else if (this.counts.ok < totalOf(this.counts)) {
       if (this.#wrote) lines.push("Running this again would repeat its writes. With -o FILE, a job resumes instead.");

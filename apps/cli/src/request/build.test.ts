@@ -66,7 +66,7 @@ describe.concurrent("templates", () => {
     ["a missing variable", "1", ["--url", URL, "-H", "A: {env:DOGGED_UNSET}"], /DOGGED_UNSET is empty or not set/],
     ["one key for all rows", "1", ["--url", URL, "-H", "Idempotency-Key: k"], /would apply only the first/],
     ["a rate with no unit", "1", ["--rate", "100"], /--rate.*100\/m/],
-    ["--retry with no output", "1", ["--retry", "failed"], /need the -o/],
+    ["--retry with no output", "1", ["--retry", "failed"], /needs the -o/],
   ])("refuses %s", async ([, cell, args, message], { box, expect }) => {
     const result = await box.run(["-", "--dry-run", ...args], { stdin: `k,v\n1,${cell}\n` });
     expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(message) });

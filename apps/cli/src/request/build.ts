@@ -6,15 +6,18 @@ import type { Options } from "../options.js";
 import {
   isSecretHeader,
   maskable,
+  maskCells,
   maskUrl,
   redactJson,
   secretsOfBody,
+  secretsOfCells,
   secretsOfHeader,
   secretsOfTemplate,
   secretsOfUrl,
 } from "../secrets.js";
 import { bodyTemplate, JSON_TYPE } from "./body.js";
 import { HeaderSet, headerTemplates, TOKEN } from "./headers.js";
+import { findSettings, type Setting } from "./settings.js";
 import { isHttpUrl, takeCredentials, urlTemplate } from "./url.js";
 import { userTemplate } from "./user.js";
 import { readWritten } from "./written.js";
@@ -39,6 +42,8 @@ export interface Built {
   id?: string;
   /** What the row asks for. Secrets, and headers that every row shares, make no difference to it. */
   asks: string;
+  /** The same as journals of version 1 have it, where that differs. */
+  asksInVersion1?: string;
   /** The request as JSON, with its secrets masked. */
   preview(): string;
 }
@@ -47,6 +52,9 @@ export interface Builder {
   wanted: Wanted;
   /** The secrets that every row shares. */
   secrets: string[];
+  settings: Setting[];
+  /** The secrets that answers hold as ordinary data, such as the name of a stage. */
+  showsInAnswers: string[];
   build(row: Row): Built;
 }
 
@@ -112,7 +120,9 @@ export function createBuilder(options: Options): Builder {
     const rendered = urlOf?.render(row);
     const url = rendered?.sent ?? written?.url ?? "";
     const whole = !options.url || options.url[0] === "{";
-    const shownUrl = whole ? maskUrl(rendered?.shown ?? url) : (rendered?.shown ?? "");
+    const filledUrl = rendered?.shown ?? url;
+    const cellSecrets = whole ? [] : secretsOfCells(filledUrl);
+    const shownUrl = whole ? maskUrl(filledUrl) : cellSecrets.length > 0 ? maskCells(filledUrl) : filledUrl;
     if (!isHttpUrl(url)) {
       const hint = typeof row.value === "string" && !url.includes("://") ? " If this is a table, pass --url." : "";
       throw badLine(line, `${quote(shownUrl)} is not an http:// or https:// URL.${hint}`);
@@ -138,11 +148,13 @@ export function createBuilder(options: Options): Builder {
     const id = label === undefined ? undefined : toText(label);
     if (id === "") throw badLine(line, "the row's id is empty");
 
-    const secrets = whole && shownUrl !== url ? [...secretsOfUrl(url), ...headers.secrets] : headers.secrets;
+    const urlSecrets = whole && shownUrl !== url ? secretsOfUrl(url) : cellSecrets;
+    const secrets = urlSecrets.length > 0 ? [...urlSecrets, ...headers.secrets] : headers.secrets;
     const own = secrets.length > 0 ? maskable(secrets) : undefined;
     const hidden = own ? [...own, ...shared] : shared;
     const input = wholeRow && hidden.length === 0 ? body : stringify(redactJson(written?.shown ?? row.value, hidden));
     const askedBody = typeof data === "object" ? stringify(data.json, true) : (data ?? text?.shown);
+    const afterUrl = `\n${id === undefined ? "" : JSON.stringify(id)}\n${headers.own.toSorted().join("\n")}\n\n${askedBody ?? ""}`;
     return {
       item: {
         url: credentials?.url ?? url,
@@ -155,7 +167,8 @@ export function createBuilder(options: Options): Builder {
         secrets: own,
       },
       id,
-      asks: `${method} ${shownUrl}\n${id === undefined ? "" : JSON.stringify(id)}\n${headers.own.toSorted().join("\n")}\n\n${askedBody ?? ""}`,
+      asks: `${method} ${shownUrl}${afterUrl}`,
+      asksInVersion1: cellSecrets.length > 0 ? `${method} ${filledUrl}${afterUrl}` : undefined,
       preview() {
         const request = { method, url: shownUrl, headers: headers.shown, body: text?.shown ?? body ?? null };
         return stringify(redactJson(request, hidden));
@@ -163,9 +176,18 @@ export function createBuilder(options: Options): Builder {
     };
   }
 
+  function buildWithIdentity(row: Row): Built {
+    if (!row.identity) return build(row);
+    const { asks, asksInVersion1 } = build({ ...row, value: row.identity });
+    return { ...build(row), asks, asksInVersion1 };
+  }
+
+  const settings = findSettings(options, bodyOf ? [bodyOf.source] : []);
   return {
     wanted: { names, wholeRow },
     secrets: shared,
-    build: (row) => (row.identity ? { ...build(row), asks: build({ ...row, value: row.identity }).asks } : build(row)),
+    settings,
+    showsInAnswers: settings.flatMap(({ value, showsInAnswers }) => (showsInAnswers ? value : [])),
+    build: buildWithIdentity,
   };
 }

@@ -70,12 +70,15 @@ export class JournalFile {
     this.#needsUpgrade = false;
   }
 
+  /** The lock does not reach a run in another container or on another machine, but its records do. */
+  checkUnchanged(): void {
+    const size = statSync(this.#realPath, { throwIfNoEntry: false })?.size ?? 0;
+    if (size !== (this.#read?.size ?? 0)) throw new JournalError("LOCKED", `another process is writing ${this.path}.`);
+  }
+
   /** Starts this run's writing: it cuts a torn tail, and upgrades version 1. `onFault` hears of the first fault. */
   begin(onFault: (error: JournalError) => void = () => {}): void {
-    // The lock does not reach a run in another container or on another machine, but its records do.
-    if ((statSync(this.#realPath, { throwIfNoEntry: false })?.size ?? 0) !== (this.#read?.size ?? 0)) {
-      throw new JournalError("LOCKED", `another process is writing ${this.path}.`);
-    }
+    this.checkUnchanged();
     const log = new Log(this.#realPath, this.path, this.length, onFault);
     this.#log = log;
     this.#lineAt = lineReader(() => log.fd);
