@@ -3,9 +3,11 @@ import manifest from "../package.json" with { type: "json" };
 import { Refusal } from "./errors.js";
 import { type AnswerOptions, answerFlags } from "./flags/answers.js";
 import { type AuthOptions, authFlags } from "./flags/auth.js";
+import { type FileOptions, fileFlags } from "./flags/files.js";
 import { type FlagGroup, flag } from "./flags/group.js";
 import { type InputOptions, inputFlags, isUrl } from "./flags/input.js";
 import { type OutputOptions, outputFlags } from "./flags/output.js";
+import { type PageOptions, pageFlags } from "./flags/pages.js";
 import { type RequestOptions, requestFlags } from "./flags/request.js";
 import { type ResumingOptions, resumingFlags } from "./flags/resuming.js";
 import { type SendingOptions, sendingFlags } from "./flags/sending.js";
@@ -20,6 +22,8 @@ export interface Options
     RequestOptions,
     SendingOptions,
     OutputOptions,
+    PageOptions,
+    FileOptions,
     ResumingOptions {
   demo?: boolean;
 }
@@ -30,6 +34,8 @@ const GROUPS: FlagGroup<Options>[] = [
   authFlags,
   answerFlags,
   outputFlags,
+  pageFlags,
+  fileFlags,
   sendingFlags,
   resumingFlags,
   inputFlags,
@@ -48,6 +54,9 @@ Examples:
   # Post each row as JSON. Run it again to carry on after any stop.
   dogged visits.xlsx -X POST --url https://example.org/visits --id visit_id \\
     -H 'Authorization: Bearer {env:TOKEN}' -o results.csv
+
+  # Export every page of a listing.
+  dogged https://example.org/visits --next link --each body.data -o visits.csv
 `;
 
 const NOTES = `

@@ -106,7 +106,10 @@ export function describeAttempt(response: BufferedResponse | undefined, error: u
   return withWords(statusLine(response.status), bodyOf(response, secrets));
 }
 
-type Ended = Pick<FetchOutcome<unknown>, "state" | "attempts" | "response" | "error">;
+type Ended = Pick<
+  Pick<FetchOutcome, "state" | "attempts" | "response" | "error">,
+  "state" | "attempts" | "response" | "error"
+>;
 
 /** Masks `secrets`, except that the answer itself keeps those of `showsInAnswers`. */
 export function resultOf(

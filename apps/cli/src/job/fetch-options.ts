@@ -35,7 +35,7 @@ export function sharedHeaders({ plan: { headers = {} }, token, stopper }: Job): 
 }
 
 /** The hooks that keep the progress, `-v` and the trial informed. */
-function observers<Input>({ builder, waiting, trace, trial }: Job): FetchAllOptions<Input> {
+function observers<Input, Value>({ builder, waiting, trace, trial }: Job): FetchAllOptions<Input, Value> {
   const secretsOf = (input: Input): string[] => [...((input as Partial<Item>).secrets ?? []), ...builder.secrets];
   return {
     beforeSend(info) {
@@ -59,7 +59,7 @@ function observers<Input>({ builder, waiting, trace, trial }: Job): FetchAllOpti
 }
 
 /** The options of `fetchAll` that every way of sending shares. A sender that has its own hooks calls these too. */
-export function fetchOptions<Input>(job: Job): FetchAllOptions<Input> {
+export function fetchOptions<Input, Value = undefined>(job: Job): FetchAllOptions<Input, Value> {
   const { options, plan, stopper, tls, onProgress } = job;
   const { meanSize = 0 } = plan;
   const judge = createJudge(options);

@@ -77,6 +77,8 @@ export class Matcher {
   }
 
   #stepFor(item: Item, latest: Latest | undefined, id: string | undefined, index: number): Step {
+    // A listing's output is made from its pages, and those that the journal has are not fetched again.
+    if (this.options.next !== undefined) return "send";
     const mark = this.marks.of(id, index);
     if (mark && latest?.state !== "ok") return mark === "applied" ? "mark" : "resend";
     if (!latest || this.#isOutdated(latest) || this.options.retry?.includes(latest.state)) return "send";
@@ -105,6 +107,8 @@ export class Matcher {
   }
 
   #checkOrder(item: Item, latest: Latest | undefined, index: number, step: Step): void {
+    // The rows of a batch share a URL that names none of them.
+    if (this.options.batch) return;
     // A write that is sent again in this run comes after the earlier rows anyway.
     if (step === "mark" || (latest?.applied && (step === "keep" || step === "verify"))) {
       for (const earlier of this.#order.written(item)) {

@@ -101,7 +101,7 @@ export async function makePlan(
       const built = builder.build(row);
       const standing = matcher.match(built, row.line);
       if (columns) for (const name of columnsOf(row)) columns.add(name);
-      writes ||= isWrite(built.item.method);
+      writes ||= isWrite(built.item.method) && options.next === undefined;
       headers = headers === undefined || headers === built.item.headers ? built.item.headers : null;
       anyDue ||= isDue(standing);
       return pack(itemOf(built, options), standing);

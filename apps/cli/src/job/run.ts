@@ -1,14 +1,18 @@
+import { previewBatches } from "../batch/dry-run.js";
 import { messageOf, Refusal } from "../errors.js";
 import type { Options } from "../options.js";
-import { createFormat } from "../output/format.js";
+import { createFormat, isTable } from "../output/format.js";
 import { createSink } from "../output/sink.js";
+import { createExpander } from "../pages/each.js";
+import { withItemColumns } from "../pages/item-columns.js";
+import { keepLastExport } from "../pages/last-export.js";
 import { Findings } from "../report/findings.js";
 import { createProgress } from "../report/progress.js";
 import { opening, Summary } from "../report/summary.js";
 import { createTrace } from "../report/trace.js";
 import { WaitingRows } from "../report/waiting-rows.js";
 import { totalOf } from "../report/words.js";
-import { createBuilder } from "../request/build.js";
+import { isWrite } from "../request/build.js";
 import { readTls } from "../request/tls.js";
 import { startToken } from "../request/token.js";
 import { NOT_REACHED, type Result } from "../result.js";
@@ -19,15 +23,15 @@ import type { Job } from "./job.js";
 import { PAST_LIMIT, withinLimit } from "./limit.js";
 import { makePlan, type Plan, streamPlan, streams } from "./plan.js";
 import { Recorder } from "./recorder.js";
-import { chooseSender } from "./senders.js";
+import { chooseBuilder, chooseSender } from "./senders.js";
 import { Stopper } from "./stopper.js";
 import type { Task } from "./task.js";
 import { Trial } from "./trial.js";
 
-async function dryRun(plan: Plan, stopper: Stopper): Promise<number> {
+async function dryRun(tasks: Plan["toSend"], stopper: Stopper): Promise<number> {
   const sink = createSink(process.stdout, "the output", stopper.fail);
   try {
-    for await (const { index, label, input } of plan.toSend) {
+    for await (const { index, label, input } of tasks) {
       const written = sink.write(`{"index":${index},"id":${label ?? index},${input.slice(1)}\n`);
       if (written) await written;
       if (stopper.fault) break;
@@ -44,7 +48,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   keepHeapSmall();
   const progress = await createProgress(options.quiet);
   const stopper = new Stopper(progress.say);
-  const builder = createBuilder(options);
+  const builder = chooseBuilder(options);
   const tls = readTls(options);
   // Modules load faster now than later, when the heap is kept small.
   const send = options.dryRun ? undefined : await chooseSender(options);
@@ -56,12 +60,17 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   if (options.limit) plan.toSend = withinLimit(plan.toSend, limit);
   const inform = options.quiet ? () => {} : progress.say;
   for (const line of opening(options, plan, history)) inform(line);
-  if (!send) return dryRun(plan, stopper);
+  if (!send) return dryRun(options.batch ? previewBatches(plan.toSend, options) : plan.toSend, stopper);
 
   const sendsAny = plan.firstDue < Math.min(limit, plan.total ?? Infinity);
   const token = tokenCommand !== undefined && sendsAny ? await startToken(tokenCommand, builder.secrets) : undefined;
+  const endLastExport = keepLastExport(options, plan);
   const { sink, close } = openDestination(options, plan, history, stopper.fail);
-  const format = createFormat(options, plan.columns);
+  const format =
+    options.each && !options.pick && isTable(options.output)
+      ? withItemColumns((itemColumns) => createFormat(options, plan.columns, itemColumns))
+      : createFormat(options, plan.columns);
+  const expand = createExpander(options);
   const findings = new Findings(options);
   const summary = new Summary();
   const toTerminal = options.output === undefined && process.stdout.isTTY;
@@ -70,6 +79,13 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
 
   function emit(task: Task, result: Result): Promise<void> | undefined {
     next = task.index + 1;
+    if (!expand) return writeRow(task, result);
+    return expand(result, isWrite(task.method)).reduce<Promise<void> | undefined>(
+      (written, element) => writeRow(task, element) ?? written,
+      undefined,
+    );
+  }
+  function writeRow(task: Task, result: Result): Promise<void> | undefined {
     summary.add(task, result);
     findings.add(result);
     isAllOk &&= (result.state === "ok" && !result.stale) || task.index >= limit;
@@ -84,7 +100,9 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     while (plan.taskAt && next < index) {
       const task = plan.taskAt(next);
       const notSent = task.index < limit ? NOT_REACHED : PAST_LIMIT;
-      const written = emit(task, recorder.unsentResult(task) ?? notSent);
+      // A listing's own record holds none of its pages.
+      const earlier = options.next === undefined ? recorder.unsentResult(task) : undefined;
+      const written = emit(task, earlier ?? notSent);
       if (written) await written;
     }
   }
@@ -95,6 +113,8 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   // Earlier results are back in the output before anything can keep the job waiting.
   await fillTo(plan.firstDue);
   const waiting = new WaitingRows();
+  // The progress of listings is counted in pages, whose number is not known.
+  const total = options.next === undefined ? plan.total && Math.min(plan.total, limit + totalOf(plan.done)) : undefined;
   const job: Job = {
     options,
     builder,
@@ -106,10 +126,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     waiting,
     trial: new Trial(!options.keepGoing && plan.done.ok === 0, stopper.fail),
     trace: options.verbose ? createTrace(progress.say, builder.secrets) : undefined,
-    onProgress: progress.watch(
-      { done: plan.done, total: plan.total && Math.min(plan.total, limit + totalOf(plan.done)) },
-      waiting,
-    ),
+    onProgress: progress.watch({ done: plan.done, total }, waiting),
   };
   try {
     for await (const { task, result } of send(job)) {
@@ -121,6 +138,10 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     if (error !== stopper.aborted.reason) failure = error;
   }
   if (!failure) await fillTo(plan.total ?? 0);
+  for (const text of format.rest?.() ?? []) {
+    const written = sink.write(text);
+    if (written) await written;
+  }
   sink.write(format.footer);
   await close(recorder.isRefreshed);
 
@@ -128,6 +149,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   const fault = failure ?? stopper.fault;
   for (const line of summary.lines(fault ? undefined : options.output)) inform(line);
   for (const line of [...findings.lines(), ...(format.warnings?.() ?? [])]) progress.say(line);
+  for (const line of endLastExport(isAllOk && !fault && !stopper.isStopping)) progress.say(line);
   if (fault) progress.say(`error: ${messageOf(fault)}`);
   for (const line of args ? summary.advice(options, args, !!history.file, !!fault) : []) inform(line);
   if (fault) return fault instanceof Refusal ? 2 : 1;

@@ -1,10 +1,8 @@
-import { randomUUID } from "node:crypto";
-import { openSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { readAt, writeAt } from "@dogged/journal";
 import { reasonOf } from "../errors.js";
+import { openScratchFile } from "../scratch-file.js";
 import { isDue, type Packed, type Task, unpack } from "./task.js";
 
 interface Batch {
@@ -24,7 +22,7 @@ const cannotKeep = (error: unknown): Error =>
 
 /**
  * The tasks, on disk. What is sent is then exactly what was checked, even if the input is a pipe or is edited
- * meanwhile. The file loses its name at once, so no ending leaves it behind.
+ * meanwhile.
  */
 export class Spool {
   count = 0;
@@ -33,10 +31,8 @@ export class Spool {
   readonly #batches: Batch[] = [];
 
   constructor() {
-    const path = join(tmpdir(), `dogged-${randomUUID()}`);
     try {
-      this.#fd = openSync(path, "wx+", 0o600);
-      unlinkSync(path);
+      this.#fd = openScratchFile();
     } catch (error) {
       throw cannotKeep(error);
     }

@@ -29,15 +29,47 @@ export interface Task extends Item, Standing {
 
 /** A list is stored several times faster than an object, and a row that is its own body is stored once. */
 export function pack(item: Item, { row, idDigest, earlier, step }: Standing) {
-  const { url, method, headers, body, repeatable, label, input, secrets } = item;
+  const { url, method, headers, body, repeatable, label, input, secrets, files, cells } = item;
   const shown = input === body ? undefined : input;
-  return [url, method, headers, body, repeatable, label, shown, secrets, row, idDigest, earlier, step] as const;
+  return [
+    url,
+    method,
+    headers,
+    body,
+    repeatable,
+    label,
+    shown,
+    secrets,
+    row,
+    idDigest,
+    earlier,
+    step,
+    files,
+    cells,
+  ] as const;
 }
 
 export type Packed = ReturnType<typeof pack>;
 
 export function unpack(packed: Packed, index: number): Task {
-  const [url, method, headers, body, repeatable, label, shown, secrets, row, idDigest, earlier, step] = packed;
+  const [url, method, headers, body, repeatable, label, shown, secrets, row, idDigest, earlier, step, files, cells] =
+    packed;
   const input = shown ?? body ?? "";
-  return { index, url, method, headers, body, repeatable, label, input, secrets, row, idDigest, earlier, step };
+  return {
+    index,
+    url,
+    method,
+    headers,
+    body,
+    repeatable,
+    label,
+    input,
+    secrets,
+    row,
+    idDigest,
+    earlier,
+    step,
+    files,
+    cells,
+  };
 }

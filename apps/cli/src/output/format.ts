@@ -13,6 +13,8 @@ export interface Format {
   header: string;
   line(index: number, item: Item, result: Result): string;
   footer: string;
+  /** What could not be written until every row was known. It goes before the footer. */
+  rest?(): Iterable<string>;
   /** What the summary should say about the rows written so far. */
   warnings?(): string[];
 }

@@ -1,4 +1,5 @@
 import { badLine, Refusal } from "../errors.js";
+import type { Files } from "../files/types.js";
 import { isUrl } from "../flags/input.js";
 import { field, quote, type Row, type Wanted } from "../input/row.js";
 import { type Json, stringify, toText } from "../json.js";
@@ -35,6 +36,9 @@ export interface Item {
   input: string;
   /** The secrets that this row alone holds. */
   secrets?: string[];
+  files?: Files;
+  /** The cells that `--next` uses, as a JSON object. */
+  cells?: string;
 }
 
 export interface Built {
@@ -70,7 +74,7 @@ export function createBuilder(options: Options): Builder {
   const givenType = headersOf.get("content-type")?.source;
   const bodyOf = options.body === undefined ? undefined : bodyTemplate(options.body, givenType);
   const idOf = options.id === undefined ? undefined : field(options.id);
-  const givenMethod = options.request?.toUpperCase() ?? (bodyOf && "POST");
+  const givenMethod = options.request?.toUpperCase() ?? ((bodyOf || options.form) && "POST");
   if (givenMethod !== undefined && !TOKEN.test(givenMethod)) throw new Refusal("-X must be a method, such as POST");
   if (headersOf.get("idempotency-key")?.names.length === 0) {
     throw new Refusal(
@@ -83,6 +87,7 @@ export function createBuilder(options: Options): Builder {
     !!urlOf &&
     !isUrl(options.input) &&
     !bodyOf &&
+    !options.form &&
     !!givenMethod &&
     (givenMethod === "DELETE" ? urlOf.names.length === 0 : givenMethod === "QUERY" || isWrite(givenMethod));
   if (wholeRow && !/json/i.test(givenType ?? JSON_TYPE)) {
@@ -182,7 +187,7 @@ export function createBuilder(options: Options): Builder {
     return { ...build(row), asks, asksInVersion1 };
   }
 
-  const settings = findSettings(options, bodyOf ? [bodyOf.source] : []);
+  const settings = findSettings(options, [bodyOf?.source ?? [], options.form ?? [], options.next ?? []].flat());
   return {
     wanted: { names, wholeRow },
     secrets: shared,

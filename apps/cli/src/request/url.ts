@@ -42,7 +42,7 @@ function refusing(pattern: RegExp, name: string, place: string, toSafe: Escape):
   };
 }
 
-function escapeFor({ name, before, after }: Place): Escape {
+export function urlEscape({ name, before, after }: Place): Escape {
   if (before === "") return toText;
   if (/[?#]/.test(before)) return percentEncode;
   if (/^\w+:\/\/[^/]*$/.test(before)) {
@@ -62,7 +62,7 @@ export function urlTemplate(source: string): Template {
   if (/(?<!\\)\{(\s[^{}"]*)?\}/.test(source)) {
     throw new Refusal("braces in --url must hold a column's name, with no space before it, such as {id}");
   }
-  return compile(source, escapeFor, maskTemplate);
+  return compile(source, urlEscape, maskTemplate);
 }
 
 /** Moves `user:password@` out of a URL, as curl does. */

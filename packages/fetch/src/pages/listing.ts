@@ -1,4 +1,4 @@
-import { type Channel, check, noop, type Rule } from "@dogged/internal";
+import { type Channel, check, type Rule } from "@dogged/internal";
 import { StoppedError } from "../bulk/errors.js";
 import type { RequestSpec } from "../bulk/types.js";
 import type { Buffered, BufferedResponse } from "../response/buffered-response.js";
@@ -6,7 +6,7 @@ import { findLink } from "./link-header.js";
 import { LoopGuard } from "./loop-guard.js";
 import { predictPages } from "./numbering.js";
 import { ReadAhead } from "./read-ahead.js";
-import { isAddress, keyOf, type PageRequests, type PageSpec, resolveUrl } from "./requests.js";
+import { idOf, isAddress, keyOf, type PageRequests, type PageSpec, resolveUrl } from "./requests.js";
 import type { NextPage, PageInfo, PageOutcome, PageRequest, PageRules, Sent } from "./types.js";
 
 /** What the listings of one run share. */
@@ -26,7 +26,8 @@ const someItems: Rule = [
 const aNextPage: Rule = ["an address, a request or nothing", (value) => /string|object/.test(typeof value)];
 
 const wholeBody = <Item>(page: BufferedResponse): Item[] => (page.status === 204 ? [] : page.json());
-const linkTo = (relation: string) => (page: BufferedResponse) => findLink(page.header("link"), relation);
+const nextLink = (_: BufferedResponse, { link }: { link: string | undefined }): string | undefined => link;
+const lastLink = (page: BufferedResponse): string | undefined => findLink(page.header("link"), "last");
 
 /** The pages of one listing, in order. It never throws: whatever goes wrong is the outcome of its last page. */
 export async function* readListing<Item, Input extends PageRequest>(
@@ -34,27 +35,30 @@ export async function* readListing<Item, Input extends PageRequest>(
   index: number,
   shared: Shared<Item, Input>,
 ): AsyncGenerator<PageOutcome<Item, Input>, void> {
-  const { items: itemsOf = wholeBody<Item>, next: nextOf = linkTo("next"), last: lastOf = linkTo("last") } = shared;
+  const { items: itemsOf = wholeBody<Item>, next: nextOf = nextLink, last: lastOf = lastLink } = shared;
   const guard = new LoopGuard();
-  const readAhead = new ReadAhead(shared.channel);
+  let readAhead: ReadAhead | undefined;
   let number = 1;
   let count = 0;
   let url = "";
   let sent: Sent | undefined;
 
-  function outcome(state: Sent["state"], items: Item[], error?: unknown): PageOutcome<Item, Input> {
-    return { index, input, number, url, state, attempts: sent?.attempts ?? 0, response: sent?.response, items, error };
+  function outcome(state: Sent["state"], items: Item[], error?: unknown, isLast = true): PageOutcome<Item, Input> {
+    const { attempts = 0, response } = sent ?? {};
+    return { index, input, number, url, isLast, state, attempts, response, items, error };
   }
 
   /** Sends for the pages between `request` and the last one, as far as there is room. */
   function readOn(request: PageSpec, page: BufferedResponse, info: PageInfo<Item, Input>, room: number): void {
     const last = (request.method ?? "GET").toUpperCase() === "GET" && lastOf(page, info);
     const predict = last && predictPages(url, request.url, resolveUrl(last, page.url).href, info.items.length);
-    if (predict) readAhead.extend(request, predict, room);
+    if (predict) readAhead?.extend(request, predict, room);
   }
 
   try {
     const [first, follow] = shared.requests.begin(input);
+    const ahead = new ReadAhead((request, at) => shared.channel.send({ ...request, id: idOf(request, at, first) }));
+    readAhead = ahead;
 
     /** Works out the next page and, if there is room, sends for it before this one is handed over. */
     async function plan(page: BufferedResponse, info: PageInfo<Item, Input>) {
@@ -70,7 +74,7 @@ export async function* readListing<Item, Input extends PageRequest>(
       guard.add(key, number + 1);
       guard.countItems(info.items.length);
 
-      const fetch = () => readAhead.fetch(request, isAddress(next));
+      const fetch = () => ahead.fetch(request, isAddress(next));
       const room = shared.roomAhead(index, sizeOf(page));
       if (room === 0) return { url: request.url, fetch };
       const early = fetch();
@@ -79,7 +83,7 @@ export async function* readListing<Item, Input extends PageRequest>(
     }
 
     guard.add(keyOf(first, false), 1);
-    let step: Awaited<ReturnType<typeof plan>> = { url: first.url, fetch: () => shared.channel.send(first) };
+    let step: Awaited<ReturnType<typeof plan>> = { url: first.url, fetch: () => ahead.fetch(first, false) };
     while (step) {
       url = step.url;
       sent = await step.fetch();
@@ -93,9 +97,12 @@ export async function* readListing<Item, Input extends PageRequest>(
       const items = Array.isArray(found) ? found : [...found];
       count += items.length;
       // If the way on cannot be found, this page's items are still good, and it is the next page that fails.
-      const planned = plan(page, { input, number, items, count });
-      await planned.catch(noop);
-      yield outcome("ok", items);
+      const planned = plan(page, { input, number, items, count, link: findLink(page.header("link"), "next") });
+      const isLast = await planned.then(
+        (next) => !next,
+        () => false,
+      );
+      yield outcome("ok", items, undefined, isLast);
       number++;
       sent = undefined;
       step = await planned;
@@ -103,6 +110,6 @@ export async function* readListing<Item, Input extends PageRequest>(
   } catch (error) {
     yield outcome("failed", [], error);
   } finally {
-    readAhead.cancel();
+    readAhead?.cancel();
   }
 }

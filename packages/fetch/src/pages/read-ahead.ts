@@ -1,5 +1,4 @@
-import type { Channel } from "@dogged/internal";
-import type { RequestSpec } from "../bulk/types.js";
+import type { PageSpec } from "./requests.js";
 import type { Sent } from "./types.js";
 
 /** The window grows by this much with each page read, so a reader who stops early has wasted little of a quota. */
@@ -16,30 +15,34 @@ export class ReadAhead {
   #aborting: AbortController | undefined;
   #window = 0;
   #misses = 0;
+  /** The number of the page that was last asked for. */
+  #number = 0;
 
-  constructor(private readonly channel: Channel<RequestSpec, Sent>) {}
+  constructor(private readonly send: (request: PageSpec, number: number) => Promise<Sent | undefined>) {}
 
   /** The answer to `request`: the predicted one if it is the same, or else a new one. */
-  fetch(request: RequestSpec, isPredictable: boolean): Promise<Sent | undefined> {
+  fetch(request: PageSpec, isPredictable: boolean): Promise<Sent | undefined> {
+    this.#number++;
     const predicted = this.#queue.shift();
     if (predicted && isPredictable && predicted.url === request.url) return predicted.sent;
     if (predicted) {
       this.#misses++;
       this.cancel();
     }
-    return this.channel.send(request);
+    return this.send(request, this.#number);
   }
 
   /** Sends for more of the pages after `next`, until `limit` of them are on their way. */
-  extend(next: RequestSpec, predict: (distance: number) => string | undefined, limit: number): void {
+  extend(next: PageSpec, predict: (distance: number) => string | undefined, limit: number): void {
     if (this.#misses >= MAX_MISSES) return;
     this.#window += WINDOW_GROWTH;
     this.#aborting ??= new AbortController();
     const signal = next.signal ? AbortSignal.any([next.signal, this.#aborting.signal]) : this.#aborting.signal;
     while (this.#queue.length < Math.min(this.#window, limit)) {
-      const url = predict(this.#queue.length + 1);
+      const distance = this.#queue.length + 1;
+      const url = predict(distance);
       if (url === undefined) return;
-      this.#queue.push({ url, sent: this.channel.send({ ...next, url, signal }) });
+      this.#queue.push({ url, sent: this.send({ ...next, url, signal }, this.#number + distance) });
     }
   }
 

@@ -33,6 +33,28 @@ export function keyOf({ url, headers, body, json }: PageSpec, changed: boolean):
   return JSON.stringify([url, headers, text, json]);
 }
 
+/**
+ * Names a page for a journal and for hooks. It leaves out the values that the query shares with the first page's, among
+ * them any credential, so that a listing carries on under a new one.
+ */
+export function idOf(request: PageSpec, number: number, first: PageSpec): string {
+  const shared = new Set(first.url.split(/[?&]/).slice(1));
+  const url = request.url.replace(/(?<=[?&])([^=&]*)=[^&]*/g, (pair, name) => (shared.has(pair) ? name : pair));
+  return `${first.id ?? first.url} page ${number} ${url}`;
+}
+
+/** What a journal puts in place of a credential that an answer echoes. */
+const MASK = "***";
+
+/** A page from a journal may name the next with a masked credential, which the first page's address still has. */
+function unmask(url: URL, first: URL): void {
+  const masked = [...url.searchParams].filter(([name, value]) => value === MASK && first.searchParams.has(name));
+  for (const [name] of masked) {
+    const pair = first.search.split(/[?&]/).find((text) => text.startsWith(`${name}=`)) as string;
+    url.search = url.search.replace(`${name}=${MASK}`, () => pair);
+  }
+}
+
 /** Makes each page's request. A server chooses the next address, so credentials go only where the caller sent them. */
 export class PageRequests {
   /** For the batch. Fixed headers go on each request instead, where they can be left off. */
@@ -53,7 +75,8 @@ export class PageRequests {
   /** A listing's first request, and a function that makes the later ones. Other fields of the input ride along. */
   begin(input: PageRequest): [first: PageSpec, follow: (next: NextPage & {}, base: string) => PageSpec] {
     const spec = isAddress(input) ? { url: input } : input;
-    const { origin, href } = resolveUrl(spec.url);
+    const start = resolveUrl(spec.url);
+    const { origin, href } = start;
     if (this.headers) this.#origins.add(origin);
     const headers = spec.headers ? { ...this.#fixed, ...toHeaderMap(spec.headers) } : this.#fixed;
     const orNone = (map: HeaderMap): HeaderMap | undefined => (Object.keys(map).length > 0 ? map : undefined);
@@ -62,6 +85,7 @@ export class PageRequests {
     function follow(next: NextPage & {}, base: string): PageSpec {
       const changes = isAddress(next) ? { url: next } : next || {};
       const url = resolveUrl(changes.url ?? href, base);
+      if (url.origin === origin && url.search.includes(MASK)) unmask(url, start);
       const kept = url.origin === origin ? headers : withoutCredentials(headers);
       const replacesBody = "body" in changes || "json" in changes || changes.method?.toUpperCase() === "GET";
       return {

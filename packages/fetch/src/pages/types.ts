@@ -18,6 +18,8 @@ export interface PageInfo<Item, Input = PageRequest> {
   number: number;
   /** This page's items. */
   items: Item[];
+  /** The address that the page's `Link` header gives as `rel="next"`. */
+  link: string | undefined;
   /** How many items the listing has given, this page's included. It is the next page's offset. */
   count: number;
 }
@@ -57,6 +59,8 @@ export interface PageOutcome<Item = unknown, Input = PageRequest> {
   /** From 1. */
   number: number;
   url: string;
+  /** No page of this listing follows. */
+  isLast: boolean;
   state: State;
   attempts: number;
   response: BufferedResponse | undefined;

@@ -1,5 +1,8 @@
 const BOUNDARY_BYTES = 16;
 
+/** A form keeps its boundary, since a server that honours an Idempotency-Key may compare the bytes of two attempts. */
+const boundaries = /* @__PURE__ */ new WeakMap<FormData, string>();
+
 /** In lower case, because a Blob's type is. */
 function randomBoundary(): string {
   const bytes = crypto.getRandomValues(new Uint8Array(BOUNDARY_BYTES));
@@ -14,7 +17,8 @@ const quoted = (name: string): string => `"${name.replace(/["\r\n]/g, encodeURIC
  * platform's own encoder would copy them into memory. It has a length, and is the same on every attempt.
  */
 export function encodeMultipart(form: FormData): Blob {
-  const boundary = randomBoundary();
+  const boundary = boundaries.get(form) ?? randomBoundary();
+  boundaries.set(form, boundary);
   const parts: BlobPart[] = [];
   form.forEach((value, name) => {
     const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(withCrlf(name))}`;

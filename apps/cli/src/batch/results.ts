@@ -1,0 +1,86 @@
+import { type Answer, answerOfResult } from "../answer/answer.js";
+import type { Verdict } from "../answer/judge.js";
+import { wordsOf } from "../answer/message.js";
+import { type Json, stringify } from "../json.js";
+import type { Options } from "../options.js";
+import { elementJudge, elementsOf, noArray, withoutElements } from "../pages/each.js";
+import type { Result } from "../result.js";
+
+/** A longer answer is kept with the batch's first row alone, unless `--pick` reads from it. */
+const MAX_SHARED_BODY_LENGTH = 4096;
+const MULTI_STATUS = 207;
+
+export interface RowResult {
+  result: Result;
+  /** The row's own element decided its state. */
+  isOwn?: boolean;
+  /** It met `--retry-if`: it was not applied, and may be sent again. */
+  isRefused?: boolean;
+}
+
+/** Reads what the answer to a batch says of each of its rows. */
+export class BatchReader {
+  readonly #judge;
+  readonly #picksBody: boolean;
+
+  constructor(readonly options: Options) {
+    this.#judge = elementJudge(options);
+    this.#picksBody = options.pick?.some(({ path }) => path.root === "body") ?? false;
+  }
+
+  /** The verdict on each row, if there are conditions on `item` and the answer has one element for each row. */
+  verdicts(answer: Answer, count: number, write: boolean): (Verdict | undefined)[] | undefined {
+    const judge = this.#judge;
+    return judge && this.#matching(answer, count)?.map((element) => judge(answer, element, write));
+  }
+
+  /** `whole` is the result of the request. */
+  read(whole: Result, count: number, write: boolean): RowResult[] {
+    const answer = answerOfResult(whole);
+    const elements = this.#matching(answer, count);
+    if (!elements) {
+      const doubt = whole.state === "ok" ? this.#doubt(answer, count) : undefined;
+      const result: Result = doubt ? { ...whole, state: write ? "unknown" : "failed", error: doubt } : whole;
+      return Array.from({ length: count }, (_, at) => ({ result: this.#shareOf(result, at) }));
+    }
+
+    const shared = withoutElements(whole, answer, elements);
+    const verdicts = this.verdicts(answer, count, write) ?? [];
+    // An error status does not prove that nothing was applied, if an element says that its row was.
+    const isPartial = whole.state === "failed" && write && verdicts.some((verdict) => verdict?.kind === "ok");
+    return elements.map((element, at) => {
+      const result = { ...this.#shareOf(shared, at), item: stringify(element) };
+      const verdict = verdicts[at];
+      if (!verdict) return { result: isPartial ? { ...result, state: "unknown" } : result };
+      if (verdict.kind === "ok") return { result: { ...result, state: "ok", error: undefined }, isOwn: true };
+      const words = wordsOf({ body: result.item, bodyType: "json" });
+      const error = words ? `${verdict.reason}: ${words}` : verdict.reason;
+      const state = verdict.kind === "unknown" ? "unknown" : "failed";
+      return { result: { ...result, state, error }, isOwn: true, isRefused: verdict.kind === "throttled" };
+    });
+  }
+
+  #matching(answer: Answer, count: number): Json[] | undefined {
+    const { each } = this.options;
+    const elements = each && (answer.status ?? 500) < 500 ? elementsOf(each, answer) : undefined;
+    return elements?.length === count ? elements : undefined;
+  }
+
+  /** Why an answer that is ok as a whole does not show that each row was applied. */
+  #doubt(answer: Answer, count: number): string | undefined {
+    const { each } = this.options;
+    if (!each) {
+      return answer.status === MULTI_STATUS
+        ? "HTTP 207 says that the rows ended differently. Name the array of their answers with --each"
+        : undefined;
+    }
+    const length = elementsOf(each, answer)?.length;
+    if (length === undefined) return noArray(each, answer);
+    return `The answer has ${length} elements at ${each.source} for ${count} rows, so they cannot be matched`;
+  }
+
+  #shareOf(result: Result, at: number): Result {
+    const isShared = at === 0 || this.#picksBody || (result.body?.length ?? 0) <= MAX_SHARED_BODY_LENGTH;
+    return isShared ? result : { ...result, body: undefined, bodyType: undefined };
+  }
+}

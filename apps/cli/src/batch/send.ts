@@ -1,0 +1,200 @@
+import { exponential, fullJitter } from "@dogged/backoff";
+import {
+  type BufferedResponse,
+  type FetchAllOptions,
+  type FetchOutcome,
+  fetchAll,
+  HttpError,
+  StoppedError,
+} from "@dogged/fetch";
+import { Channel, sleep } from "@dogged/internal";
+import { NotStartedError, pool } from "@dogged/pool";
+import { answerOfResponse } from "../answer/answer.js";
+import { fetchOptions } from "../job/fetch-options.js";
+import type { Delivery, Job } from "../job/job.js";
+import type { Flight } from "../job/recorder.js";
+import { KEY_HEADER } from "../job/task.js";
+import { MIB } from "../limits.js";
+import { isWrite } from "../request/build.js";
+import { NOT_REACHED, type Result, resultOf } from "../result.js";
+import { noCounts } from "../states.js";
+import { type Envelope, envelopeOf } from "./builder.js";
+import { type Batch, type Group, groupsOf } from "./groups.js";
+import { keyFor } from "./keys.js";
+import { BatchReader } from "./results.js";
+
+/** How much of the input may be on its way, counting each row as at least `MIN_ROW_BYTES`. */
+const READ_AHEAD_BYTES = 64 * MIB;
+const MIN_ROW_BYTES = 2048;
+const MIN_BATCHES_AHEAD = 4;
+const MAX_BATCHES_AHEAD = 4096;
+
+/** Before refused rows are sent again. It grows with each request in a row that got none of them through. */
+const RESEND_BACKOFF = fullJitter(exponential({ baseMs: 200, maxMs: 30_000 }));
+const DEFAULT_MAX_ATTEMPTS = 10;
+const DEFAULT_MAX_WAIT_MS = 600_000;
+
+const NOT_AS_IT_WAS =
+  "Its batch may have been applied, and cannot be sent again as it was, because the rows of the input have changed";
+
+interface BatchRequest extends Pick<Flight, "url" | "method" | "headers" | "body" | "index" | "label"> {
+  rows: Flight[];
+  isKeyed: boolean;
+  /** An attempt may have been applied, and no key makes the next one's answer speak for it. */
+  isInDoubt?: boolean;
+}
+
+/** Sends rows in batches, and records each row by itself. */
+class BatchSender {
+  readonly #envelope: Envelope;
+  readonly #reader: BatchReader;
+  readonly #channel: Channel<BatchRequest, FetchOutcome<BatchRequest>>;
+  readonly #counts = noCounts();
+  readonly #stopping = new AbortController();
+
+  constructor(readonly job: Job) {
+    this.#envelope = envelopeOf(job.options);
+    this.#reader = new BatchReader(job.options);
+    this.#channel = new Channel((requests) => fetchAll(job.trial.admit(requests), this.#fetchOptions()));
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+    this.#channel.stop();
+  }
+
+  close(): Promise<void> {
+    return this.#channel.close();
+  }
+
+  /** Gives each row of the group its `result`. */
+  async sendGroup({ batches, strays }: Group): Promise<void> {
+    const { retry } = this.job.options;
+    if (retry?.includes("unknown")) batches.push(...this.#regroup(strays));
+    else for (const row of strays) row.result = { ...row.before, again: false, error: NOT_AS_IT_WAS } as Result;
+    await Promise.all(batches.map((batch) => this.#send(batch)));
+  }
+
+  #regroup(rows: Flight[]): Batch[] {
+    const { batch: size = 1 } = this.job.options;
+    const count = Math.ceil(rows.length / size);
+    return Array.from({ length: count }, (_, at) => ({ rows: rows.slice(at * size, (at + 1) * size) }));
+  }
+
+  /** Sends a batch, and then its refused rows as a new one, until every row has ended. */
+  async #send({ rows, key }: Batch): Promise<void> {
+    const { options, builder, recorder, stopper } = this.job;
+    const { maxAttempts = DEFAULT_MAX_ATTEMPTS, maxWait = DEFAULT_MAX_WAIT_MS } = options;
+    let attempts = 0;
+    let fruitless = 0;
+    for (; rows.length > 0; key = undefined) {
+      const request = this.#requestFor(rows, key);
+      const outcome = await this.#channel.send(request);
+      const interrupted = !outcome || this.#wasInterrupted(outcome);
+      if (!outcome || (interrupted && outcome.attempts === 0)) {
+        for (const row of rows) this.#end(row, NOT_REACHED, true);
+        return;
+      }
+
+      attempts += outcome.attempts;
+      const whole = { ...resultOf(outcome, builder.secrets, builder.showsInAnswers), attempts };
+      const answers = this.#reader.read(whole, rows.length, isWrite(request.method));
+      fruitless = answers.every(({ isRefused }) => isRefused) ? fruitless + outcome.attempts : 0;
+      const askedMs = (outcome.response && new HttpError(outcome.response).retryAfterMs) ?? 0;
+      const mayResend = fruitless < maxAttempts && askedMs <= maxWait && !request.isInDoubt;
+
+      rows = rows.filter((row, at) => {
+        const { result, isOwn, isRefused } = answers[at] as (typeof answers)[number];
+        // The answer under the same key is the answer to the earlier run's request, so it settles the doubt.
+        if (isOwn && key !== undefined && result.state === "failed") row.entry?.absent();
+        if (isRefused && mayResend) {
+          row.result = recorder.ended(row, { ...result, state: "unsent" }, true);
+          return true;
+        }
+        const isInDoubt = request.isInDoubt && result.state === "failed";
+        this.#end(row, isInDoubt ? { ...result, state: "unknown" } : result, interrupted && !isOwn);
+        return false;
+      });
+      if (rows.length === 0) return;
+      const delayMs = Math.max(askedMs, RESEND_BACKOFF(fruitless + 1, 0));
+      await sleep(delayMs, this.#stopping.signal).catch(() => {});
+      if (stopper.isStopping) return;
+    }
+  }
+
+  #requestFor(rows: Flight[], earlierKey: string | undefined): BatchRequest {
+    const { url, method, headers, index, label } = rows[0] as Flight;
+    const key = earlierKey ?? (rows.some((row) => row.key !== undefined) ? keyFor(rows) : undefined);
+    for (const row of rows) row.key = key;
+    const body = this.#envelope.wrap(rows.map((row) => row.body as string)).sent;
+    const own = key === undefined ? headers : { ...headers, [KEY_HEADER]: key };
+    return { url, method, headers: own, body, index, label, rows, isKeyed: key !== undefined };
+  }
+
+  #wasInterrupted({ error }: FetchOutcome<BatchRequest>): boolean {
+    const { aborted, fault } = this.job.stopper;
+    return error instanceof StoppedError || (error !== undefined && [aborted.reason, fault].includes(error));
+  }
+
+  #end(row: Flight, result: Result, interrupted: boolean): void {
+    row.result = this.job.recorder.ended(row, result, interrupted);
+    this.#counts[row.result.state]++;
+  }
+
+  /** Overrules the verdict on a whole answer where its elements show that only some rows were refused, or all. */
+  #judgeByRows(response: BufferedResponse, { rows, method, isKeyed }: BatchRequest) {
+    const verdicts = this.#reader.verdicts(answerOfResponse(response), rows.length, isWrite(method));
+    // A server would answer the same key with the same refusal, so a batch with one is resent as a new batch.
+    if (!isKeyed && verdicts?.every((verdict) => verdict?.kind === "throttled")) return verdicts[0];
+    if (!verdicts?.some((verdict) => verdict?.kind === "ok")) return undefined;
+    return response.status < 300
+      ? "ok"
+      : { kind: "failed" as const, reason: `HTTP ${response.status} for part of a batch` };
+  }
+
+  #fetchOptions(): FetchAllOptions<BatchRequest> {
+    const { recorder } = this.job;
+    const shared = fetchOptions<BatchRequest>(this.job);
+    return {
+      ...shared,
+      order: "completion",
+      maxPending: undefined,
+      beforeSend(info) {
+        shared.beforeSend?.(info);
+        return Promise.all(new Set(info.input.rows.map((row) => recorder.sending({ ...info, input: row }))));
+      },
+      onRetry(event) {
+        const { input, state, attempt } = event;
+        if (state === "unknown" && !input.isKeyed) input.isInDoubt = true;
+        for (const row of input.rows) recorder.retrying(row, attempt);
+        return shared.onRetry?.(event);
+      },
+      onProgress: (progress) => {
+        const done = Object.values(this.#counts).reduce((sum, count) => sum + count);
+        return shared.onProgress?.({ ...progress, ...this.#counts, done, total: undefined });
+      },
+    };
+  }
+}
+
+export async function* sendBatches(job: Job): AsyncGenerator<Delivery> {
+  const { options, plan, recorder, stopper } = job;
+  const { batch: size = 1 } = options;
+  const sender = new BatchSender(job);
+  const fitting = Math.floor(READ_AHEAD_BYTES / (size * Math.max(plan.meanSize ?? 0, MIN_ROW_BYTES)));
+  const ahead = Math.min(Math.max(fitting, MIN_BATCHES_AHEAD), MAX_BATCHES_AHEAD);
+  const groups = groupsOf(plan.toSend, size, (task) => recorder.prepare(task));
+  const run = pool(groups, (group) => sender.sendGroup(group), { concurrency: ahead, maxPending: ahead });
+  stopper.onStop(() => {
+    run.stop();
+    sender.stop();
+  });
+  try {
+    for await (const outcome of run) {
+      if (outcome.state === "failed" && !(outcome.error instanceof NotStartedError)) throw outcome.error;
+      for (const row of outcome.input.rows) yield { task: row, result: row.result ?? row.before ?? NOT_REACHED };
+    }
+  } finally {
+    await sender.close();
+  }
+}

@@ -1,0 +1,110 @@
+import { existsSync, mkdirSync, readdirSync, symlinkSync, truncateSync } from "node:fs";
+import { describe, expect } from "vitest";
+import { formOf, sendFile, test } from "../../test/api.js";
+import { parseLines, until } from "../../test/dogged.js";
+
+const CONTENT = Buffer.from("0123456789".repeat(1000));
+
+describe.concurrent("--save", () => {
+  test("a file appears only when it is whole, and a killed run leaves nothing behind once rerun", async ({
+    box,
+    api,
+  }) => {
+    let stalls = true;
+    const server = await api((call, response) => {
+      if (stalls) response.writeHead(200, { "content-length": CONTENT.length }).write(CONTENT.subarray(0, 10));
+      else sendFile(call, response, CONTENT);
+    });
+    const args = [server.url, "--save", "deep/er/a.bin", "-o", "out.jsonl"];
+    const first = box.start(args);
+    await until(() => existsSync(box.path("deep/er")) && readdirSync(box.path("deep/er")).length > 0);
+    await box.kill(first);
+    expect(existsSync(box.path("deep/er/a.bin"))).toBe(false);
+
+    stalls = false;
+    expect(await box.run(args)).toMatchObject({ code: 0 });
+    expect(readdirSync(box.path("deep/er"))).toEqual(["a.bin"]);
+    expect(box.read("deep/er/a.bin")).toBe(`${CONTENT}`);
+    expect(box.results()).toMatchObject([{ state: "ok", body: { file: "deep/er/a.bin", bytes: CONTENT.length } }]);
+  });
+
+  test("an error page, or a download that never ends, replaces no file", async ({ box, api }) => {
+    const server = await api((call, response) =>
+      call.path === "/gone.txt"
+        ? void response.writeHead(404).end("No such file")
+        : sendFile(call, response, CONTENT, 0),
+    );
+    mkdirSync(box.path("files"));
+    box.write("files/cut.txt", "old");
+    box.write("urls.txt", `${server.url}/gone.txt\n${server.url}/cut.txt\n`);
+    const { code, stdout } = await box.run(["urls.txt", "--save", "files", "--max-attempts", "2"]);
+    expect([code, readdirSync(box.path("files")), box.read("files/cut.txt")]).toEqual([1, ["cut.txt"], "old"]);
+    expect(parseLines(stdout)).toMatchObject([{ state: "failed", body: "No such file" }, { state: "failed" }]);
+  });
+
+  test("a folder alone takes each name from the URL", async ({ box, api }) => {
+    const server = await api((call, response) => sendFile(call, response, CONTENT));
+    box.write("urls.txt", `${server.url}/x/caf%C3%A9%201.pdf?v=2\n${server.url}/b.pdf\n`);
+    expect(await box.run(["urls.txt", "--save", "new/"])).toMatchObject({ code: 0 });
+    expect(readdirSync(box.path("new"))).toEqual(["b.pdf", "café 1.pdf"]);
+  });
+
+  test.for([
+    ["../up.txt", "outside the folder"],
+    ["a/../../up.txt", "outside the folder"],
+    ["..\\up.txt", "outside the folder"],
+    ["link/up.txt", "outside the folder"],
+    ["", "is empty"],
+    ["./first.txt", "is also where line 2 is saved"],
+    ["in.csv", "would overwrite the input"],
+    ["in.csv/below", "not a directory"],
+    ["x".repeat(300), "more than 255 bytes"],
+  ])("the cell %j stops the run before anything is sent", async ([cell, message], { box, api }) => {
+    const server = await api(() => ({}));
+    mkdirSync(box.path("files"));
+    symlinkSync(box.path(""), box.path("files/link"));
+    box.write("files/in.csv", `id,name\n1,first.txt\n2,${cell}\n`);
+    const { code, stderr } = await box.run(["files/in.csv", "--url", `${server.url}/{id}`, "--save", "files/{name}"]);
+    expect([code, stderr, server.calls]).toEqual([2, expect.stringContaining(message), []]);
+    expect(stderr).toContain("line 3");
+  });
+});
+
+describe.concurrent("-F", () => {
+  test("sends the whole file again after a 429, with the type and name given", async ({ box, api }) => {
+    const server = await api((_, response) => (server.calls.length === 1 ? void response.writeHead(429).end() : {}));
+    box.write("a.bin", CONTENT);
+    const form = ["-F", "f=@a.bin;type=text/x-digits;filename=b.txt", "-F", "key={env:KEY}"];
+    expect(await box.run([server.url, ...form], { env: { KEY: "s3cret-key" } })).toMatchObject({ code: 0 });
+    const [first, second] = server.calls;
+    const { f, key } = Object.fromEntries(await formOf(second));
+    expect([second.method, f.name, f.type, key]).toEqual(["POST", "b.txt", "text/x-digits", "s3cret-key"]);
+    expect([await f.text(), `${first.bytes}`]).toEqual([`${CONTENT}`, `${second.bytes}`]);
+  });
+
+  test("rows that differ only in their file are different rows", async ({ box, api }) => {
+    const server = await api(() => ({}));
+    const run = () => box.run(["in.csv", "--url", server.url, "-F", "f=@{name}", "-o", "out.jsonl"]);
+    for (const name of ["a", "b"]) box.write(name, name);
+    box.write("in.csv", "name\nb\n");
+    await run();
+    box.write("in.csv", "name\na\nb\n");
+    expect(await run()).toMatchObject({ code: 0 });
+    expect(await Promise.all(server.calls.map(async (call) => (await formOf(call)).get("f").name))).toEqual(["b", "a"]);
+  });
+
+  test.for([
+    ["missing.txt", "no such file"],
+    ["../in.csv", "outside the folder"],
+    ["huge.bin", "larger than the limit"],
+  ])("the cell %j stops the run before anything is sent", async ([cell, message], { box, api }) => {
+    const server = await api(() => ({}));
+    mkdirSync(box.path("files"));
+    box.write("files/a.txt", "a");
+    box.write("files/huge.bin", "");
+    if (cell === "huge.bin") truncateSync(box.path("files/huge.bin"), 2 ** 32 + 1);
+    box.write("in.csv", `name\na.txt\n${cell}\n`);
+    const { code, stderr } = await box.run(["in.csv", "--url", server.url, "-F", "f=@files/{name}"]);
+    expect([code, stderr, server.calls]).toEqual([2, expect.stringContaining(message), []]);
+  });
+});

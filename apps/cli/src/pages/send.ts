@@ -1,0 +1,50 @@
+import { type PageOutcome, paginateAll, type RequestSpec } from "@dogged/fetch";
+import { fetchOptions } from "../job/fetch-options.js";
+import type { Delivery, Job } from "../job/job.js";
+import type { Json } from "../json.js";
+import { type Result, resultOf } from "../result.js";
+import { type Listing, PageRules } from "./rules.js";
+
+async function* listings({ plan }: Job): AsyncGenerator<Listing> {
+  for await (const task of plan.toSend) {
+    yield { ...task, id: task.row ?? `${task.index}`, headers: plan.headers ? undefined : task.headers };
+  }
+}
+
+/** Follows the pages of each row. The journal keeps every page, so a later run replays them and goes on from there. */
+export async function* sendPages(job: Job): AsyncGenerator<Delivery> {
+  const { options, builder, recorder, stopper } = job;
+  const rules = new PageRules(options);
+  const journal = recorder.calls(builder.secrets.filter((secret) => !builder.showsInAnswers.includes(secret)));
+  const run = paginateAll<Listing, Json>(listings(job), {
+    ...fetchOptions<RequestSpec>(job),
+    maxPending: undefined,
+    ...(journal && { journal }),
+    items: rules.items,
+    next: rules.next,
+  });
+  stopper.onStop(() => run.stop());
+
+  function resultOfPage(page: PageOutcome<Json, Listing>): Result {
+    const secrets = [...(page.input.secrets ?? []), ...builder.secrets];
+    const result = resultOf(page, secrets, builder.showsInAnswers);
+    return page.state === "ok" ? result : { ...result, error: `Page ${page.number}: ${result.error}` };
+  }
+
+  /** Once every row has ended, running the job again fetches it afresh. A listing that broke off has not ended. */
+  function recordEnd({ input, number, state }: PageOutcome<Json, Listing>, result: Result): Result {
+    const flight = recorder.prepare({ ...input, method: "GET" });
+    // Pages from two runs cannot be mixed, so an earlier result never stands in for this one.
+    flight.before = undefined;
+    const isUnfinished = state === "unsent" || (state !== "ok" && number > 1);
+    if (!stopper.fault) recorder.sending({ input: flight, repeatable: true, write: false });
+    recorder.ended(flight, { state, attempts: result.attempts, error: result.error }, isUnfinished);
+    return isUnfinished ? ({ ...result, again: true } as Result) : result;
+  }
+
+  for await (const page of run) {
+    const result = resultOfPage(page);
+    yield { task: page.input, result: page.isLast ? recordEnd(page, result) : result };
+  }
+  for (const note of rules.notes()) stopper.say(note);
+}
