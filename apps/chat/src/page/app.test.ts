@@ -1,19 +1,32 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { chromiumPath, describeInBrowsers, openHideableTab } from "../../test/browsers.js";
 import { badGateway, startChat } from "../../test/servers.js";
 import { eventually, openTab, stopClock } from "../../test/tab.js";
 
 describeInBrowsers("the page", (browser) => {
-  /** Starts a server in `mode`, and opens it in a tab of a new profile. */
+  // Opening a window costs more than most tests, so they share one.
+  let context;
+  let page;
+  beforeAll(async () => {
+    context = await browser().newContext();
+    await stopClock(context);
+    page = await context.newPage();
+  });
+
+  /** Starts a server in `mode`, and opens it in `tab`. `open` opens it in one more tab. */
   async function start(mode = "healthy") {
     const chat = await startChat();
     await chat.setMode(mode);
-    const context = await browser().newContext();
-    onTestFinished(() => context.close());
-    await stopClock(context);
-    const open = async () => openTab(await context.newPage(), chat);
-    return { chat, context, open, tab: await open() };
+    // A later test may get the same port, and so the same storage.
+    onTestFinished(() => page.evaluate(() => localStorage.clear()));
+    const open = async (initScript?) => {
+      const another = await context.newPage();
+      onTestFinished(() => another.close());
+      if (initScript) await another.addInitScript(initScript);
+      return openTab(another, chat);
+    };
+    return { chat, open, tab: await openTab(page, chat) };
   }
 
   /** An interceptor that stores a message and loses the answer. */
@@ -67,7 +80,7 @@ describeInBrowsers("the page", (browser) => {
     });
 
     test("offline pauses polls and holds messages, and coming back resumes both", async () => {
-      const { chat, context, tab } = await start();
+      const { chat, tab } = await start();
       await context.setOffline(true);
       await eventually(tab.state).toBe("Offline");
       await chat.post("a", "While you were away");
@@ -215,11 +228,12 @@ describeInBrowsers("the page", (browser) => {
     });
 
     test("a new tab takes over the messages, draft and name of a closed one, and not of an open one", async () => {
-      const { chat, tab: closed, open } = await start("down");
+      const { chat, tab: other, open } = await start("down");
+      const closed = await open();
       await closed.type("Your name", "Laptop");
       await closed.say("Keep me");
       await closed.type("Message", "Half a tho");
-      const other = await open();
+      await other.reload();
       expect([await other.own(), await other.box("Message").inputValue()]).toEqual([[], ""]);
       await closed.page.close();
       await eventually(() => other.page.evaluate(async () => (await navigator.locks.query()).held.length)).toBe(1);
@@ -234,9 +248,8 @@ describeInBrowsers("the page", (browser) => {
     });
 
     test("without Web Locks, as on plain HTTP to another machine, tabs share one queue", async () => {
-      const { chat, context, tab: one, open } = await start("down");
-      await context.addInitScript(() => delete Navigator.prototype.locks);
-      const two = await open();
+      const { chat, tab: one, open } = await start("down");
+      const two = await open(() => delete Navigator.prototype.locks);
       await one.say("1");
       await eventually(two.own).toEqual(["1"]);
       await two.say("2");

@@ -13,7 +13,7 @@ const MODE_LABELS: Record<Mode, [string, string]> = {
   healthy: ["Healthy", "Answers every request"],
   flaky: ["Flaky", "Fails half the time"],
   down: ["Down", "Always fails"],
-  limited: ["Rate-limited", "One poll, one send in 10 s"],
+  limited: ["Rate-limited", "One poll in 10 s"],
 };
 
 const BACKOFF_LABELS: Record<BackoffName, [string, string]> = {
