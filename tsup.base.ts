@@ -4,11 +4,14 @@ import type { Options } from "tsup";
 /** npm packs only what is in a package's own folder. */
 export const copyLicense = (): Promise<void> => copyFile("../../LICENSE", "dist/LICENSE");
 
+/** The declarations are emitted without checking types, which `npm run typecheck` does. */
+export const declarations = { compilerOptions: { noCheck: true } };
+
 /** A published package: ESM, CommonJS and declarations. Private `devDependencies` are bundled in. */
 export const library: Options = {
   entry: ["src/index.ts"],
   format: ["esm", "cjs"],
-  dts: true,
+  dts: declarations,
   clean: true,
   treeshake: true,
   onSuccess: copyLicense,

@@ -1,4 +1,4 @@
-import { app, library } from "../../tsup.base.js";
+import { app, declarations, library } from "../../tsup.base.js";
 
 export default [
   // Both formats start the worker.js beside them. The shims give CommonJS its import.meta.url.
@@ -6,7 +6,7 @@ export default [
     ...library,
     shims: true,
     clean: ["!worker.js"],
-    dts: { banner: '/// <reference lib="esnext.disposable" />' },
+    dts: { ...declarations, banner: '/// <reference lib="esnext.disposable" />' },
   },
   { ...app, entry: ["src/worker.ts"], clean: false },
 ];
