@@ -1,26 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { zipSync } from "fflate";
 import { describe } from "vitest";
-import { parseLines, type Sandbox, test } from "../../test/dogged.js";
-import { workbook } from "../../test/workbook.js";
+import { parseLines, test } from "../../test/dogged.js";
+import { preview } from "../../test/preview.js";
+import { CHART, workbook } from "../../test/workbook.js";
 
 const POST = ["-X", "POST", "--url", "http://127.0.0.1/visits"];
 const BY_ID = [...POST, "--id", "id"];
 
-function dryRun(box: Sandbox, name: string, content: string | Uint8Array, args: string[]) {
-  box.write(name, content);
-  return box.run([name, "--dry-run", ...args]);
-}
-
-const bodiesOf = ({ stdout }: { stdout: string }) => parseLines(stdout).map(({ body }) => body);
+const bodiesOf = ({ requests, refusal }: Awaited<ReturnType<typeof preview>>) => refusal ?? requests.map(({ body }) => body);
 
 function refuses(name: string, cases: [string, string | Uint8Array, RegExp, string[]?][], usual: string[]) {
   test.for(cases)("refuses %s", async ([, content, message, args = usual], { box, expect }) => {
-    expect(await dryRun(box, name, content, args)).toEqual({
-      code: 2,
-      stdout: "",
-      stderr: expect.stringMatching(message),
-    });
+    expect((await preview(box, name, content, args)).refusal).toMatch(message);
   });
 }
 
@@ -48,24 +40,67 @@ describe.concurrent("CSV", () => {
     ["under a title with a comma", `Visits, March 2024\n${clean}`],
     ["under export details", `Created by,Ann\nDate,2024-03-01\n\n${clean}`],
     ["under group names", `Who,,\n${clean}`],
+    ["under comments", `# visits, by site, for March\n# second draft\n${clean}`],
+    ["with a data frame's index", clean.replace(/^(?=id)/, ",").replace("007", "0,007").replace("1234", "1,1234")],
     ["joined to another", clean.replace("1e5\n", "1e5\n\uFEFFid,name,amount\n")],
     ["between --lines", `a,b,c\n${clean}Total,,9\n`, ["--lines", "2-4"]],
   ])("reads a file %s", async ([, content, args = []], { box, expect }) => {
-    expect(bodiesOf(await dryRun(box, "in.csv", content, [...POST, ...args]))).toEqual(bodies);
+    expect(bodiesOf(await preview(box, "in.csv", content, [...POST, ...args]))).toEqual(bodies);
   });
 
   test("finds a column whatever its case and spacing, past an index column", async ({ box, expect }) => {
-    const { stdout } = await dryRun(box, "in.csv", ", Station ID \n0,7\n", ["--url", "http://127.0.0.1/{station_id}"]);
-    expect(parseLines(stdout)[0].url).toBe("http://127.0.0.1/7");
+    const { requests } = await preview(box, "in.csv", ", Station ID \n0,7\n", ["--url", "http://127.0.0.1/{station_id}"]);
+    expect(requests[0].url).toBe("http://127.0.0.1/7");
+  });
+
+  test.for(["\r\n", "\r", "\n"])("sends the line break %j in a cell as it is", async (end, { box, expect }) => {
+    const result = await preview(box, "in.csv", `a,b\r\n1,"x${end}y"\r\n`, POST);
+    expect(bodiesOf(result)).toEqual([JSON.stringify({ a: "1", b: `x${end}y` })]);
+  });
+
+  test("does not take other line ends inside a cell for an edit", async ({ box, expect }) => {
+    const server = await box.serve();
+    const args = ["in.csv", "-X", "POST", "--url", server.url, "-o", "out.jsonl"];
+    for (const end of ["\n", "\r\n"]) {
+      box.write("in.csv", 'a,b\n1,"x\ny"\n'.replaceAll("\n", end));
+      expect((await box.run(args)).code).toBe(0);
+    }
+    expect(server.applied).toHaveLength(1);
+  });
+
+  test.for([
+    ["a code alone", "id,name,count\nA1,a,5\nA2,,\n"],
+    ["a name alone", "name,site,count\nBob,a,5\nMary Jo van Dyke,,\n"],
+    ["an address alone", "address,site,count\nB12,a,5\n12 High Street,,\n"],
+    ["a sentence among sentences", "prompt,answer\nSay it again.,yes\nWrite one line about rivers.,\n"],
+    ["sizes that read like units", "sex,size\nm,l\nf,s\n"],
+    ["JSON arrays", "a,b\n[1],[2]\n[3],[4]\n"],
+    ["a header that starts with #", "#,name\n1,a\n2,b\n"],
+  ])("takes %s for a row", async ([, content], { box, expect }) => {
+    expect(bodiesOf(await preview(box, "in.csv", content, POST))).toEqual([expect.any(String), expect.any(String)]);
+  });
+
+  test.for<[string, string, RegExp]>([
+    ["a repeated id", "id,b\n1,x\n1,y\n", /line 3: the id "1" is also on line 2/],
+    ["no rows", "id,b\n", /no rows/],
+    ["a huge row of commas", `id,b\n1,x\n${",".repeat(2 ** 25)}`, /line 3: .*limit of 100,000 cells/],
+  ])("exits with 2 for %s, in a small heap", async ([, content, message], { box, expect }) => {
+    box.write("in.csv", content);
+    const env = { NODE_OPTIONS: "--max-old-space-size=64" };
+    expect(await box.run(["in.csv", "--dry-run", ...BY_ID], { env })).toEqual({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringMatching(message),
+    });
   });
 
   test("keeps a quote inside a bare cell", async ({ box, expect }) => {
-    const result = await dryRun(box, "in.csv", 'a,b\n5" pipe,"x, y"\n', POST);
+    const result = await preview(box, "in.csv", 'a,b\n5" pipe,"x, y"\n', POST);
     expect(bodiesOf(result)).toEqual(['{"a":"5\\" pipe","b":"x, y"}']);
   });
 
   test("keeps empty cells and bare quotes between tabs", async ({ box, expect }) => {
-    const result = await dryRun(box, "in.tsv", 'a\tb\t__proto__\n\t5" pipe\t\n"Big" deal\t\t\n', POST);
+    const result = await preview(box, "in.tsv", 'a\tb\t__proto__\n\t5" pipe\t\n"Big" deal\t\t\n', POST);
     expect(bodiesOf(result)).toEqual([
       '{"a":"","b":"5\\" pipe","__proto__":""}',
       '{"a":"\\"Big\\" deal","b":"","__proto__":""}',
@@ -74,8 +109,8 @@ describe.concurrent("CSV", () => {
 
   test("keeps characters and line ends that straddle chunks", async ({ box, expect }) => {
     // Eleven bytes a row, so that chunks end at every offset within one.
-    const result = await dryRun(box, "in.csv", `a,b\r\n${"€😀,1\r\n".repeat(70_000)}x`, POST);
-    expect(result.stderr).toMatch(/line 70002: the header has 2 cells and this row has 1/);
+    const result = await preview(box, "in.csv", `a,b\r\n${"€😀,1\r\n".repeat(70_000)}x`, POST);
+    expect(result.refusal).toMatch(/line 70002: the header has 2 cells and this row has 1/);
   });
 
   refuses(
@@ -91,18 +126,22 @@ describe.concurrent("CSV", () => {
       ["a totals row with no gaps", "id,b\n1,5\n2,4\nTotal,9\n", /line 4: "Total".*--lines 1-3/],
       ["a total named in a later column", "a,b,c\nx,y,5\n,Total,5\n", /line 3: "Total"/, POST],
       ["a quote that takes in rows", 'id\tb\n1\tx\n2\t"y\n3\tz\n4\t12"\n', /line 3: a cell starts with a quote/],
-      ["a huge row of empty cells", `id,b\n1,x\n${",".repeat(17 * 2 ** 20)}`, /line 3: .*limit of 100,000 cells/],
+      ["a huge first row of empty cells", ",".repeat(2 ** 18), /line 1: .*limit of 100,000 cells/],
       ["a note under the table", "id,b,c\n1,x,2\n,,\nExported in March,,\n", /line 4: .*footer/],
+      ["a note right under the table", "id,b,c\n7,x,2\nFigures are estimates,,\n", /line 3: .*--lines 1-2/],
+      ["a source under names", "id,b\nAnn Lee,2\nSource: the census,\n", /line 3: .*footer/],
+      ["units in every column", "site,depth\n(name),[m]\nPier,2\n", /line 2: .*units/, POST],
+      ["a comment that may be the header", "# site,note\nname,text\nPier,calm\n", /this line or line 2/, POST],
+      ["an unnamed first column of text", ",b\nPier,2\n", /line 2: cell 1 has no name/, POST],
+      ["a cell that is still loading", "id,b\n1,#GETTING_DATA\n", /line 2: .*#GETTING_DATA/],
       ["a row of units", "id,b\n,kg\n1,2\n", /line 2: .*units/, POST],
       ["a missing header", "1,x\n2,y\n", /line 1: "1" looks like data/, POST],
       ["a missing header, with text first", "Ann,1\nBob,2\n", /line 1: "1" looks like data/, POST],
       ["two likely headers", "Visits, March 2024\nid,name\n1,a\n", /this line or line 2.*--lines/, POST],
       ["a missing column", "key,b\n1,x\n", /line 1: no single column is named "id".*"key", "b"/],
       ["a repeated column", "id,b,b\n1,x,y\n", /two columns are named "b"/],
-      ["a repeated id", "id,b\n1,x\n1,y\n", /line 3: the id "1" is also on line 2/],
       ["a spreadsheet error", "id,b\n1,#REF!\n", /line 2: column "b" holds the spreadsheet error #REF!/],
       ["a huge row", `id,b\n1,${"x".repeat(17 * 2 ** 20)}`, /line 2: .*limit of 16 MiB/],
-      ["no rows", "id,b\n", /no rows/],
       ["rows with no URL", "id,b\n1,2\n", /need a --url/, []],
     ],
     BY_ID,
@@ -120,7 +159,7 @@ describe.concurrent("JSON", () => {
     ["an array", `\uFEFF[\n  ${rows.join(",\n  ")},\n]\n`],
     ["indented objects", rows.join("\n").replaceAll(',"', ',\n  "')],
   ])("reads %s digit for digit", async ([, content], { box, expect }) => {
-    expect(bodiesOf(await dryRun(box, "in", content, BY_ID))).toEqual(rows);
+    expect(bodiesOf(await preview(box, "in", content, BY_ID))).toEqual(rows);
   });
 
   refuses(
@@ -142,17 +181,17 @@ describe.concurrent("JSON", () => {
 describe.concurrent("URLs", () => {
   test("accepts an accented host, however many come before it", async ({ box, expect }) => {
     const urls = Array.from({ length: 30_000 }, (_, at) => `http://münchen.localhost/${at}`);
-    expect(parseLines((await dryRun(box, "in.txt", urls.join("\n"), [])).stdout)).toHaveLength(30_000);
+    expect((await preview(box, "in.txt", urls.join("\n"), [])).requests).toHaveLength(30_000);
   });
 
   test("skips blank lines and comments", async ({ box, expect }) => {
-    const { stdout } = await dryRun(
+    const { requests } = await preview(
       box,
       "in.txt",
       '# mine\r\n "http://127.0.0.1/a?b=1,2" \r\n\r\nhttp://127.0.0.1/c',
       [],
     );
-    expect(parseLines(stdout).map(({ url }) => url)).toEqual(["http://127.0.0.1/a?b=1,2", "http://127.0.0.1/c"]);
+    expect(requests.map(({ url }) => url)).toEqual(["http://127.0.0.1/a?b=1,2", "http://127.0.0.1/c"]);
   });
 
   refuses(
@@ -185,16 +224,51 @@ describe.concurrent("workbooks", () => {
     ];
     box.write("in.xlsx", workbook({ Notes: [["Read me"]], Data: [["Visits"], [], ["id", ..."bcdefgh"], values] }));
     const result = await box.run(["in.xlsx", "--dry-run", ...BY_ID], { env: { TZ: "America/New_York" } });
-    expect(bodiesOf(result)).toEqual([
+    expect(parseLines(result.stdout).map(({ body }) => body)).toEqual([
       '{"id":"007","b":0.3,"c":true,"d":null,"e":"2024-03-01","f":"2024-03-01T08:30:00","g":"18:00:00","h":"2024-03-01T08:30:00"}',
     ]);
   });
 
   test("reads the sheet that is named, with dates from 1904", async ({ box, expect }) => {
     const file = workbook({ A: table, March: [["id"], [['s="1"', "43890"]]] }, { date1904: true });
-    expect(bodiesOf(await dryRun(box, "in.xlsx", file, [...BY_ID, "--sheet", "march"]))).toEqual([
+    expect(bodiesOf(await preview(box, "in.xlsx", file, [...BY_ID, "--sheet", "march"]))).toEqual([
       '{"id":"2024-03-01"}',
     ]);
+  });
+
+  test("passes over a chart's tab, which keeps its number", async ({ box, expect }) => {
+    const file = workbook({ Chart: CHART, Data: table });
+    expect(bodiesOf(await preview(box, "in.xlsx", file, BY_ID))).toEqual(['{"id":1}']);
+    expect(bodiesOf(await preview(box, "in.xlsx", file, [...BY_ID, "--sheet", "2"]))).toEqual(['{"id":1}']);
+  });
+
+  test.for([
+    ["yyyymmdd", '"2024-03-01"'],
+    ["DDMMMYY;@", '"2024-03-01"'],
+    ["yyyy-mm-dd&quot;T&quot;hhmm", '"2024-03-01"'],
+    ["yyyy年m月d日", '"2024-03-01"'],
+    ["0 &quot;days&quot;", "45352"],
+    ["#,##0 USD", "45352"],
+  ])("reads a cell with the format %s as %s", async ([format, json], { box, expect }) => {
+    const file = workbook({ A: [["id"], [['s="2"', "45352"]]] }, { format });
+    expect(bodiesOf(await preview(box, "in.xlsx", file, BY_ID))).toEqual([`{"id":${json}}`]);
+  });
+
+  test("gives a line break a CR only where the cell has one", async ({ box, expect }) => {
+    const file = workbook({ A: [["id"], ["a\r\nb"], ["a_x000D_\r\nb"]] });
+    expect(bodiesOf(await preview(box, "in.xlsx", file, BY_ID))).toEqual(['{"id":"a\\nb"}', '{"id":"a\\r\\nb"}']);
+  });
+
+  const formula = (result: number, recalculate: boolean) =>
+    workbook(
+      { A: `<row r="1"><c r="A1" t="str"><v>id</v></c></row><row r="2"><c r="A2"><f>B1+B2</f><v>${result}</v></c></row>` },
+      { recalculate },
+    );
+
+  test("trusts a formula's saved result, unless it is a placeholder", async ({ box, expect }) => {
+    expect(bodiesOf(await preview(box, "in.xlsx", formula(0, false), BY_ID))).toEqual(['{"id":0}']);
+    expect(bodiesOf(await preview(box, "in.xlsx", formula(5, true), BY_ID))).toEqual(['{"id":5}']);
+    expect(bodiesOf(await preview(box, "in.xlsx", formula(0, true), BY_ID))).toMatch(/line 2: .*no saved result/);
   });
 
   function claimingToBeHuge() {

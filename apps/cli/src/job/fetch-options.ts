@@ -28,7 +28,8 @@ export function sharedHeaders({ plan: { headers = {} }, token, stopper }: Job): 
   if (!token) return Object.keys(headers).length > 0 ? headers : undefined;
   const current = (): Record<string, string> => ({ ...headers, authorization: token.authorization() });
   function giveUp(error: Error): never {
-    stopper.fail(error);
+    // It is no longer a refusal, which would say that nothing was sent.
+    stopper.fail(new Error(error.message));
     throw stopper.fault;
   }
   return ({ refresh }) => (refresh ? token.renew().then(current, giveUp) : current());

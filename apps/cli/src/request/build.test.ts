@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe } from "vitest";
 import { parseLines, test } from "../../test/dogged.js";
+import { preview } from "../../test/preview.js";
 
 const URL = "http://127.0.0.1";
 
@@ -30,8 +31,8 @@ describe.concurrent("templates", () => {
     [`${URL}/a`, `${URL}/a\tb`],
     ["http://\\/127.0.0.1/a", "http://\\/[/a"],
   ])("a valid %s does not excuse %s", async (urls, { box, expect }) => {
-    box.write("in.jsonl", urls.map((url) => JSON.stringify({ url })).join("\n"));
-    expect((await box.run(["in.jsonl", "--dry-run"])).stderr).toMatch(/line 2: .*is not an http/);
+    const requests = urls.map((url) => JSON.stringify({ url })).join("\n");
+    expect((await preview(box, "in.jsonl", requests, [])).refusal).toMatch(/line 2: .*is not an http/);
   });
 
   test.for<[string, string[], object]>([
@@ -43,11 +44,25 @@ describe.concurrent("templates", () => {
     ["XML", ["-d", "<a>{x}</a>"], { body: "<a>&#60;b&#62;</a>", headers: { "content-type": "application/xml" } }],
     ["an escaped brace", ["-d", '{"q": "\\{id} {n}"}'], { body: '{"q": "{id} 12.50"}' }],
     ["a DELETE with no body", ["-X", "delete"], { method: "DELETE", body: null }],
+    ["a cell that is an array", ["-d", '{"to": {list}}'], { body: '{"to": ["BE","NL"]}' }],
+    ["a form given as curl takes it", ["--data", "a={x}", "-d", "b=2"], { method: "POST", body: "a=%3Cb%3E&b=2" }],
+    ["a search that is not GraphQL", ["-d", '{"query":"{n} {t}"}'], { body: '{"query":"12.50 TRUE"}' }],
+    [
+      "GraphQL's variables, and not its selections",
+      ["-d", '{"query":"mutation($n:ID){pay(id:$n){n}}","variables":{"n":{n}}}'],
+      { body: '{"query":"mutation($n:ID){pay(id:$n){n}}","variables":{"n":12.50}}' },
+    ],
+    ["no part of a bare GraphQL query", ["-d", '{"query":"{customer{n}}"}'], { body: '{"query":"{customer{n}}"}' }],
+    [
+      "GraphQL's arguments, escaped for it and for JSON",
+      ["-d", String.raw`{"query":"{find(name:\"{q}\", by:{min:{n}}, or:{all:true}){x}}"}`],
+      { body: JSON.stringify({ query: String.raw`{find(name:"a\"b", by:{min:12.50}, or:{all:true}){x}}` }) },
+    ],
+    ["GraphQL in a URL", ["--url", `${URL}/?query={a(id:{n}){x}}`], { url: `${URL}/?query={a(id:12.50){x}}` }],
     ["a header", ["-H", "X-N: {n}"], { method: "GET", headers: { "x-n": "12.50" } }],
   ])("fills in %s", async ([, args, request], { box, expect }) => {
-    const stdin = "n,t,e,x\n12.50,TRUE,,<b>\n";
-    const { stdout } = await box.run(["-", "--dry-run", "--url", `${URL}/{n}`, ...args], { stdin });
-    expect(parseLines(stdout)).toMatchObject([request]);
+    const table = 'n,t,e,x,list,q\n12.50,TRUE,,<b>,"[""BE"",""NL""]","a""b"\n';
+    expect(await preview(box, "in.csv", table, ["--url", `${URL}/{n}`, ...args])).toMatchObject({ requests: [request] });
   });
 
   test.for<[string, string, string[], RegExp]>([
@@ -65,11 +80,20 @@ describe.concurrent("templates", () => {
     ["a broken JSON template", "1", ["--url", URL, "-d", '{"a": {v}'], /--body is not valid JSON/],
     ["a missing variable", "1", ["--url", URL, "-H", "A: {env:DOGGED_UNSET}"], /DOGGED_UNSET is empty or not set/],
     ["one key for all rows", "1", ["--url", URL, "-H", "Idempotency-Key: k"], /would apply only the first/],
-    ["a rate with no unit", "1", ["--rate", "100"], /--rate.*100\/m/],
+    ["a second field after an array", '"[1],""b"":[2]"', ["--url", URL, "-d", '{"a": {v}}'], /not a JSON number/],
+    ["a second GraphQL field", "1){x} b(id:2", ["--url", URL, "-d", '{"query":"{a(id:{v}){x}}"}'], /"variables"/],
+    ["two JSON bodies", "1", ["--url", URL, "-d", "{}", "-d", "{}"], /only for the fields of a form/],
+    ["a column with no name", "1", ["--pick", "body.total"], /as in total=body.total/],
+    ["a column picked twice", "1", ["--pick", "a=status", "--pick", "a=body"], /"a" twice/],
+    ["a path in another syntax", "1", ["--pick", "a=.data[0]"], /Write body.data.0/],
+    ["an element with no array", "1", ["--fail-if", "item.error"], /needs --each/],
+    ["a user with no password", "1", ["-u", "ann"], /user:password/],
+    ["two ways to sign in", "1", ["-u", "a:b", "--token-command", "true"], /Keep one/],
+    ["a key with no certificate", "1", ["--key", "key.pem"], /needs the --cert/],
+    ["an old workbook as the output", "1", ["-o", "out.xls"], /\.xlsx/],
     ["--retry with no output", "1", ["--retry", "failed"], /needs the -o/],
   ])("refuses %s", async ([, cell, args, message], { box, expect }) => {
-    const result = await box.run(["-", "--dry-run", ...args], { stdin: `k,v\n1,${cell}\n` });
-    expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(message) });
+    expect((await preview(box, "in.csv", `k,v\n1,${cell}\n`, args)).refusal).toMatch(message);
   });
 });
 

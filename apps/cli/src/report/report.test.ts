@@ -1,0 +1,80 @@
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { parseOptions } from "../options.js";
+import { noCounts } from "../states.js";
+import { Findings } from "./findings.js";
+import { createProgress } from "./progress.js";
+import { Summary } from "./summary.js";
+import { WaitingRows } from "./waiting-rows.js";
+
+test("the summary gives each cause once, in the words of its first row", () => {
+  const summary = new Summary();
+  const errors = (name: string, at: number): [number, string][] => [
+    [422, `HTTP 422: "${name}" is taken (request req_${at}f3, see https://example.org/${name})`],
+    [422, "HTTP 422: the field 'site' is missing"],
+    [422, "HTTP 422: the field 'date' is missing"],
+    [404, "HTTP 404: the field 'date' is missing"],
+  ];
+  ["Ann", "Bob", "Émile"].forEach((name, index) => {
+    for (const [status, error] of errors(name, index)) {
+      const task = { index, url: "", method: "POST", input: JSON.stringify({ name }) };
+      summary.add(task, { state: "failed", status, attempts: 1, error });
+    }
+  });
+  expect(summary.lines(undefined).slice(1)).toEqual(
+    errors("Ann", 0).map(([, error]) => `  3 failed: ${error} (first: index 0)`),
+  );
+});
+
+test.each<[number, object, string[], string[]]>([
+  [200, { errors: [{ code: 1 }] }, [], ["1 ok answer carried errors. To count such rows as failed, pass --fail-if body.errors"]],
+  [200, { success: false }, [], [expect.stringContaining("--fail-if body.success=false")]],
+  [207, {}, [], [expect.stringMatching(/status 207.*--ok-if/)]],
+  [200, { errors: [], error: 0, data: { error: "of measurement" } }, [], []],
+  [207, { errors: [1] }, ["--ok-if", "status=207"], []],
+  [200, { a: [] }, ["--fail-if", "body.a.code"], [expect.stringMatching(/No answer has body.a.code.*an array/)]],
+])("an ok answer of %i %j with %j is noted as %j", (status, body, flags, lines) => {
+  const findings = new Findings(parseOptions(["-", ...flags]));
+  findings.add({ state: "ok", status, attempts: 1, body: JSON.stringify(body), bodyType: "json" });
+  expect(findings.lines()).toEqual(lines);
+});
+
+describe("progress", () => {
+  afterEach(() => {
+    vi.useRealTimers();
+    vi.restoreAllMocks();
+  });
+
+  async function watch() {
+    vi.useFakeTimers({ now: new Date(2024, 2, 1, 9, 0, 0) });
+    const printed: unknown[] = [];
+    vi.spyOn(process.stderr, "write").mockImplementation((text) => printed.push(text) > 0);
+    const waiting = new WaitingRows();
+    const listener = (await createProgress()).watch({ done: noCounts(), total: 3 }, waiting);
+    const tick = (ms: number, status = {}) => {
+      vi.advanceTimersByTime(ms);
+      listener({ ...noCounts(), done: 0, retries: 0, ...status } as never);
+    };
+    return { printed, waiting, tick };
+  }
+
+  test("says at once why a long wait is, and until what time, and only once", async () => {
+    const { printed, tick } = await watch();
+    const pause = { reason: "quota", pausedUntil: Date.now() + 3_000_000 };
+    for (const ms of [0, 100, 60_000]) tick(ms, pause);
+    expect(printed).toEqual([expect.stringContaining("the server's quota is spent, until 09:50:00 (50m 0s)")]);
+  });
+
+  test("names the stuck rows, each with its reason", async () => {
+    const { printed, waiting, tick } = await watch();
+    const [hung, refused, finished] = ['"A"', undefined, '"C"'].map((label, index) => ({ index, input: { label } }));
+    for (const request of [hung, refused, finished]) waiting.sending(request);
+    waiting.retrying(refused, 40_000, () => "HTTP 429: Locked");
+    waiting.ended(finished);
+    tick(10_000);
+    expect(String(printed[0]).split("\n").slice(1)).toEqual([
+      '  id "A" has had no whole answer for 10s',
+      "  index 1 is tried again in 30s, after HTTP 429: Locked",
+      "",
+    ]);
+  });
+});

@@ -1,0 +1,50 @@
+import { selfSigned } from "@dogged/flaky";
+import { describe } from "vitest";
+import { test } from "../../test/dogged.js";
+import { readTls } from "./tls.js";
+import { startToken } from "./token.js";
+
+describe.concurrent("--token-command", () => {
+  test.for([
+    ["exit 3", /exit code 3/],
+    ["echo null", /printed no token/],
+    [`echo '{"access_token":"hush"}'`, /the token alone.*jq/],
+    ["echo Signed in; echo hush", /the token alone/],
+  ] as const)("refuses `%s`", async ([command, message], { expect }) => {
+    await expect(startToken(command, [])).rejects.toThrow(message);
+  });
+
+  test("outlives one failure to renew, and keeps the new token and the old masked", async ({ box, expect }) => {
+    const calls = box.path("calls");
+    const secrets = ["another-secret"];
+    const command = `echo >> ${calls}; n=$(grep -c '' ${calls}); [ $n != 2 ] && echo "Bearer token-$n"`;
+    const token = await startToken(command, secrets);
+    await token.renew();
+    expect(token.authorization()).toBe("Bearer token-3");
+    expect(secrets).toEqual(["another-secret", "token-3", "token-1"]);
+  });
+
+  test("stops the job once it no longer gives a token", async ({ box, expect }) => {
+    const server = await box.serve({ script: () => 401 });
+    box.write("urls.txt", `${server.url}/\n`.repeat(3));
+    const command = "mkdir used 2>/dev/null && echo hush-token";
+    const { code, stderr } = await box.run(["urls.txt", "--token-command", command, "--concurrency", "1"]);
+    expect(stderr).toContain("error: --token-command ended with exit code 1");
+    expect(stderr).not.toContain("hush");
+    expect(server.received).toHaveLength(1);
+    expect(code).toBe(1);
+  });
+});
+
+test("certificates are checked before anything is sent", async ({ box, expect }) => {
+  const [mine, other] = [await selfSigned(), await selfSigned()];
+  const files = { cert: mine.cert, both: mine.cert + mine.key, other: other.key, text: "hello" };
+  for (const [name, content] of Object.entries(files)) box.write(name, content);
+  const { path } = box;
+
+  expect(readTls({ cert: path("both") })).toEqual({ cert: files.both, key: files.both });
+  expect(() => readTls({ cacert: path("none") })).toThrow(/cannot read --cacert .*no such file/);
+  expect(() => readTls({ cacert: path("text") })).toThrow(/no PEM certificate.*openssl x509/);
+  expect(() => readTls({ cert: path("cert") })).toThrow(/no PEM private key.*--key/);
+  expect(() => readTls({ cert: path("cert"), key: path("other") })).toThrow(/belongs to another certificate/);
+});
