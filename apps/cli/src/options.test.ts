@@ -22,7 +22,9 @@ describe.concurrent("the command line", () => {
     const server = await box.serve({ handle: () => ({ body: "done" }) });
     const args = [`${server.url}/a?api_key=hush-typed&k={env:K}`, "-X", "POST", "-q"];
     const { code, stdout, stderr } = await box.run(args, { env: { K: "hush-variable" } });
-    expect(server.received).toMatchObject([{ method: "POST", path: "/a?api_key=hush-typed&k=hush-variable", body: "" }]);
+    expect(server.received).toMatchObject([
+      { method: "POST", path: "/a?api_key=hush-typed&k=hush-variable", body: "" },
+    ]);
     expect(parseLines(stdout)).toMatchObject([{ state: "ok", input: `${server.url}/a?api_key=***&k={env:K}` }]);
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   });

@@ -21,7 +21,10 @@ const rowsXml = (rows: Cell[][]) =>
     .join("");
 
 /** The least that makes an .xlsx file. A sheet is rows of cells, the XML for them, or `CHART`. */
-export function workbook(sheets: Record<string, Cell[][] | string>, { date1904 = false, recalculate = false, format = "0" } = {}): Uint8Array {
+export function workbook(
+  sheets: Record<string, Cell[][] | string>,
+  { date1904 = false, recalculate = false, format = "0" } = {},
+): Uint8Array {
   const relations = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
   const each = (xml: (name: string, at: number) => string) => Object.keys(sheets).map(xml).join("");
   const files: Record<string, string> = {
@@ -29,13 +32,15 @@ export function workbook(sheets: Record<string, Cell[][] | string>, { date1904 =
       (name, at) => `<sheet name="${name}" sheetId="${at + 1}" r:id="r${at}"/>`,
     )}</sheets><calcPr fullCalcOnLoad="${Number(recalculate)}"/></workbook>`,
     "xl/_rels/workbook.xml.rels": `<Relationships>${each(
-      (name, at) => `<Relationship Id="r${at}" Type="${relations}/${sheets[name] === CHART ? "chartsheet" : "worksheet"}" Target="worksheets/s${at}.xml"/>`,
+      (name, at) =>
+        `<Relationship Id="r${at}" Type="${relations}/${sheets[name] === CHART ? "chartsheet" : "worksheet"}" Target="worksheets/s${at}.xml"/>`,
     )}<Relationship Id="s" Type="${relations}/styles" Target="styles.xml"/></Relationships>`,
     "xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="${format}"/></numFmts><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="164"/></cellXfs></styleSheet>`,
   };
   Object.values(sheets).forEach((rows, at) => {
     const xml = typeof rows === "string" ? rows : rowsXml(rows);
-    files[`xl/worksheets/s${at}.xml`] = rows === CHART ? "<chartsheet/>" : `<worksheet><sheetData>${xml}</sheetData></worksheet>`;
+    files[`xl/worksheets/s${at}.xml`] =
+      rows === CHART ? "<chartsheet/>" : `<worksheet><sheetData>${xml}</sheetData></worksheet>`;
   });
   return zipSync(Object.fromEntries(Object.entries(files).map(([name, xml]) => [name, strToU8(xml)])));
 }

@@ -71,12 +71,17 @@ function withoutComments(sample: Cells[]): Cells[] {
   return sample.slice(mayBeHeader ? firstOther - 1 : firstOther);
 }
 
+/** A data frame's header has no name over the row numbers, which can make it look too narrow to be one. */
+const isDataFrame = ([first, ...below]: Cells[]): boolean =>
+  !isFilled(first?.cells[0]) && below.length > 0 && below.every(({ cells }) => /^\d+$/.test(toText(cells[0] ?? null)));
+
 /**
  * The header among a table's first lines. Most titles, export details and group names fill at most half of the
  * table's width, and none holds the columns that the request names.
  */
 export function findHeader(lines: Cells[], names: string[]): Header | undefined {
   const sample = withoutComments(lines);
+  if (isDataFrame(sample)) return sample[0];
   const width = Math.max(...sample.map(widthOf));
   const wide = sample.filter((line) => widthOf(line) > width / 2);
   if (names.length === 0) return guessHeader(wide);

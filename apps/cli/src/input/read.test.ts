@@ -8,7 +8,8 @@ import { CHART, workbook } from "../../test/workbook.js";
 const POST = ["-X", "POST", "--url", "http://127.0.0.1/visits"];
 const BY_ID = [...POST, "--id", "id"];
 
-const bodiesOf = ({ requests, refusal }: Awaited<ReturnType<typeof preview>>) => refusal ?? requests.map(({ body }) => body);
+const bodiesOf = ({ requests, refusal }: Awaited<ReturnType<typeof preview>>) =>
+  refusal ?? requests.map(({ body }) => body);
 
 function refuses(name: string, cases: [string, string | Uint8Array, RegExp, string[]?][], usual: string[]) {
   test.for(cases)("refuses %s", async ([, content, message, args = usual], { box, expect }) => {
@@ -41,7 +42,13 @@ describe.concurrent("CSV", () => {
     ["under export details", `Created by,Ann\nDate,2024-03-01\n\n${clean}`],
     ["under group names", `Who,,\n${clean}`],
     ["under comments", `# visits, by site, for March\n# second draft\n${clean}`],
-    ["with a data frame's index", clean.replace(/^(?=id)/, ",").replace("007", "0,007").replace("1234", "1,1234")],
+    [
+      "with a data frame's index",
+      clean
+        .replace(/^(?=id)/, ",")
+        .replace("007", "0,007")
+        .replace("1234", "1,1234"),
+    ],
     ["joined to another", clean.replace("1e5\n", "1e5\n\uFEFFid,name,amount\n")],
     ["between --lines", `a,b,c\n${clean}Total,,9\n`, ["--lines", "2-4"]],
   ])("reads a file %s", async ([, content, args = []], { box, expect }) => {
@@ -49,7 +56,10 @@ describe.concurrent("CSV", () => {
   });
 
   test("finds a column whatever its case and spacing, past an index column", async ({ box, expect }) => {
-    const { requests } = await preview(box, "in.csv", ", Station ID \n0,7\n", ["--url", "http://127.0.0.1/{station_id}"]);
+    const { requests } = await preview(box, "in.csv", ", Station ID \n0,7\n", [
+      "--url",
+      "http://127.0.0.1/{station_id}",
+    ]);
     expect(requests[0].url).toBe("http://127.0.0.1/7");
   });
 
@@ -74,6 +84,7 @@ describe.concurrent("CSV", () => {
     ["an address alone", "address,site,count\nB12,a,5\n12 High Street,,\n"],
     ["a sentence among sentences", "prompt,answer\nSay it again.,yes\nWrite one line about rivers.,\n"],
     ["sizes that read like units", "sex,size\nm,l\nf,s\n"],
+    ["one column beside an index", ",name\n0,North\n1,South\n"],
     ["JSON arrays", "a,b\n[1],[2]\n[3],[4]\n"],
     ["a header that starts with #", "#,name\n1,a\n2,b\n"],
   ])("takes %s for a row", async ([, content], { box, expect }) => {
@@ -132,7 +143,7 @@ describe.concurrent("CSV", () => {
       ["a source under names", "id,b\nAnn Lee,2\nSource: the census,\n", /line 3: .*footer/],
       ["units in every column", "site,depth\n(name),[m]\nPier,2\n", /line 2: .*units/, POST],
       ["a comment that may be the header", "# site,note\nname,text\nPier,calm\n", /this line or line 2/, POST],
-      ["an unnamed first column of text", ",b\nPier,2\n", /line 2: cell 1 has no name/, POST],
+      ["an unnamed first column of text", ",b,c\nPier,2,3\n", /line 2: cell 1 has no name/, POST],
       ["a cell that is still loading", "id,b\n1,#GETTING_DATA\n", /line 2: .*#GETTING_DATA/],
       ["a row of units", "id,b\n,kg\n1,2\n", /line 2: .*units/, POST],
       ["a missing header", "1,x\n2,y\n", /line 1: "1" looks like data/, POST],
@@ -261,7 +272,9 @@ describe.concurrent("workbooks", () => {
 
   const formula = (result: number, recalculate: boolean) =>
     workbook(
-      { A: `<row r="1"><c r="A1" t="str"><v>id</v></c></row><row r="2"><c r="A2"><f>B1+B2</f><v>${result}</v></c></row>` },
+      {
+        A: `<row r="1"><c r="A1" t="str"><v>id</v></c></row><row r="2"><c r="A2"><f>B1+B2</f><v>${result}</v></c></row>`,
+      },
       { recalculate },
     );
 

@@ -50,7 +50,9 @@ describe.concurrent("columns", () => {
 
   test("in a table no two share a name", ({ expect }) => {
     const text = written("-o out.tsv --pick id=body.id --pick Status=body.s", [{ body: '{"id":9,"s":[1]}' }]);
-    expect(text).toBe("\uFEFFid\tstate\tresult_status\tattempts\tresult_id\tStatus\terror\r\n7\tok\t200\t1\t9\t[1]\t\r\n");
+    expect(text).toBe(
+      "\uFEFFid\tstate\tresult_status\tattempts\tresult_id\tStatus\terror\r\n7\tok\t200\t1\t9\t[1]\t\r\n",
+    );
   });
 
   test("an element's fields are its columns", ({ expect }) => {

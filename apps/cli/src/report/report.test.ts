@@ -26,7 +26,12 @@ test("the summary gives each cause once, in the words of its first row", () => {
 });
 
 test.each<[number, object, string[], string[]]>([
-  [200, { errors: [{ code: 1 }] }, [], ["1 ok answer carried errors. To count such rows as failed, pass --fail-if body.errors"]],
+  [
+    200,
+    { errors: [{ code: 1 }] },
+    [],
+    ["1 ok answer carried errors. To count such rows as failed, pass --fail-if body.errors"],
+  ],
   [200, { success: false }, [], [expect.stringContaining("--fail-if body.success=false")]],
   [207, {}, [], [expect.stringMatching(/status 207.*--ok-if/)]],
   [200, { errors: [], error: 0, data: { error: "of measurement" } }, [], []],
