@@ -1,6 +1,7 @@
 // The layer below, which the dogged command is built on.
 export { type Attempt, Entry, hasExpiredKey, isUnfinished } from "./entry.js";
 export { JournalError, type JournalErrorCode, RecordedError, UnknownOutcomeError } from "./errors.js";
+export { DigestMap } from "./file/digest-map.js";
 export { readAt, writeAt } from "./file/disk.js";
 export type { History, Latest } from "./file/history.js";
 export { JournalFile } from "./file/journal-file.js";

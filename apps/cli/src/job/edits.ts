@@ -42,6 +42,8 @@ export function checkEdits(matcher: Matcher, due: Iterable<Task>): void {
 /** The written rows that the input no longer has. Once `--send-edited` has accepted that, they are not asked about again. */
 export function rowsThatLeft({ history, foundOffsets }: Matcher): string[] {
   const rows: string[] = [];
-  for (const [row, { applied, offset }] of history.rows()) if (applied && !foundOffsets.has(offset)) rows.push(row);
+  for (const { applied, offset } of history.rows()) {
+    if (applied && !foundOffsets.has(offset)) rows.push(history.recordAt(offset).row);
+  }
   return rows;
 }

@@ -1,3 +1,4 @@
+import { DigestMap } from "@dogged/journal";
 import { badLine } from "../errors.js";
 import type { History } from "../journal/history.js";
 import { digest } from "../journal/records.js";
@@ -11,9 +12,9 @@ export const digestOfId = (id: string): string => digest(`id:${id}`);
 /** Gives each row the digests by which the journal knows it, and refuses rows that it could not tell apart. */
 export class RowNames {
   /** The line of each write's id. */
-  readonly #lines = new Map<string, number>();
+  readonly #lines = new DigestMap();
   /** The count of each other request, with the tag of its secrets. */
-  readonly #copies = new Map<string, number>();
+  readonly #copies = new DigestMap();
 
   constructor(readonly history: History) {}
 
@@ -33,7 +34,7 @@ export class RowNames {
   }
 
   hasId(idDigest: string): boolean {
-    return this.#lines.has(idDigest);
+    return this.#lines.get(idDigest) !== undefined;
   }
 
   /** Returns how many came before it. Copies are told apart by their order alone, so they must be true copies. */

@@ -47,7 +47,7 @@ export class History {
     this.refreshedAt = refresh?.offset ?? 0;
     this.beganInVersion1 = upgrade !== undefined;
     this.left = new Set(left?.rows);
-    for (const [, latest] of this.rows()) {
+    for (const latest of this.rows()) {
       if (isKept(latest)) this.kept++;
       if (latest.applied) this.written++;
     }
@@ -66,8 +66,8 @@ export class History {
     return this.written > 0;
   }
 
-  *rows(): Generator<[row: string, latest: Latest]> {
-    for (const each of this.file?.history.rows() ?? []) if (!each[1].isCall) yield each;
+  *rows(): Generator<Latest> {
+    for (const latest of this.file?.history.rows() ?? []) if (!latest.isCall) yield latest;
   }
 
   latest(row: string): Latest | undefined {

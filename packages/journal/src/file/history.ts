@@ -1,3 +1,4 @@
+import { DigestMap } from "./digest-map.js";
 import { asResult, isNote, type JournalRecord, type Note, type Notes, STATES, type State } from "./records.js";
 
 /** Where a row's last record is, and what it says. */
@@ -10,7 +11,7 @@ export interface Latest {
   isCall: boolean;
 }
 
-// One number for each row, in place of an object, is what lets a million rows fit in memory. The state takes the
+// A row's place in the index is one number. The state takes the
 // lowest two bits, three flags follow, and the rest is the offset.
 const STATE = 3;
 const AGAIN = 4;
@@ -36,8 +37,8 @@ function unpack(packed: number): Latest {
 export class History {
   /** The last record of each type that is not about a row. */
   readonly notes: { [Type in keyof Notes]?: Note<Type> & { offset: number } } = {};
-  readonly #rows = new Map<string, number>();
-  readonly #lastApplied = new Map<string, number>();
+  #rows = new DigestMap();
+  #lastApplied = new DigestMap();
   /** A write that is later refused was never applied, so it waits here, by row, for its result. */
   readonly #inFlight = new Map<string, { id: string; offset: number }>();
   #isIndexing = true;
@@ -47,8 +48,8 @@ export class History {
     return packed === undefined ? undefined : unpack(packed);
   }
 
-  *rows(): Generator<[row: string, latest: Latest]> {
-    for (const [row, packed] of this.#rows) yield [row, unpack(packed)];
+  *rows(): Generator<Latest> {
+    for (const packed of this.#rows.values()) yield unpack(packed);
   }
 
   /** The offset of the last write under this `id` that was applied, or may have been. */
@@ -78,7 +79,7 @@ export class History {
   /** Frees the index of rows, for a caller that has looked up all that it needs. */
   stopIndexing(): void {
     this.#isIndexing = false;
-    this.#rows.clear();
-    this.#lastApplied.clear();
+    this.#rows = new DigestMap();
+    this.#lastApplied = new DigestMap();
   }
 }
