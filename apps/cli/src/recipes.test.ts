@@ -1,8 +1,12 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:https";
 import { fileURLToPath } from "node:url";
+import { listen, selfSigned } from "@dogged/flaky";
+import { readSheet } from "read-excel-file/node";
 import { describe, expect } from "vitest";
 import { formOf, parseCsv, range, sendFile, test } from "../test/api.js";
+import { workbook } from "../test/workbook.js";
 
 const MAIN = fileURLToPath(new URL("../dist/main.js", import.meta.url));
 const PAGE = readFileSync(new URL("../../../docs/recipes.md", import.meta.url), "utf8");
@@ -55,6 +59,58 @@ const cases = {
     });
     expect(await run(server.url, { env: { TOKEN: "s3cret-token" } })).toMatchObject({ code: 0 });
     expect(parseCsv(box.read("stations.csv"))).toMatchObject(stations);
+  },
+
+  async "Add a model's answer to a workbook"({ box, api, run }) {
+    const server = await api(({ json }) => ({
+      choices: [{ message: { content: json.messages[0].content.includes('"good"') ? "+ positive" : "- negative" } }],
+      usage: { total_tokens: 12 },
+    }));
+    const reviews = range(12).map((at) => [`00${at}`, at % 2 ? 'It is "good"' : "It broke\ntwice"]);
+    box.write("reviews.xlsx", workbook({ Reviews: [["Review ID", "Review"], ...reviews] }));
+    const sheet = async () => (await readSheet(box.path("moods.xlsx"))).slice(1);
+    const moodOf = (at) => (at % 2 ? "+ positive" : "- negative");
+    const env = { API_KEY: "s3cret-key" };
+
+    expect(await run(server.url, { env })).toMatchObject({ code: 0 });
+    expect((await sheet()).map((row) => row[5])).toEqual(range(12).map((at) => (at < 5 ? moodOf(at) : null)));
+    expect(await run(server.url, { env, block: 1 })).toMatchObject({ code: 0 });
+    expect(await sheet()).toEqual(reviews.map((row, at) => [...row, "ok", 200, 1, moodOf(at), 12, null]));
+    expect(server.calls).toHaveLength(12);
+  },
+
+  async "Outlive a token that expires"({ box, api, run }) {
+    // A token lasts for 100 writes, which stands for a few seconds on any machine.
+    const stored = [];
+    const server = await api(({ json, headers }, response) => {
+      if (headers.authorization !== `Bearer token-${Math.floor(stored.length / 100) + 1}`) {
+        return void response.writeHead(401).end();
+      }
+      return { id: stored.push(json.visit_id), signedInAs: headers.authorization };
+    });
+    box.write("log-in.sh", '#!/bin/sh\necho >> log-ins\necho "token-$(grep -c "" log-ins)"\n');
+    chmodSync(box.path("log-in.sh"), 0o755);
+    box.write("visits.csv", visits(String));
+    expect(await run(server.url)).toMatchObject({ code: 0 });
+    expect([stored.length, new Set(stored).size, box.read("log-ins").length]).toEqual([250, 250, 3]);
+    expect(box.read("results.csv") + box.read("results.csv.journal")).not.toContain("token-");
+  },
+
+  async "Use a private CA and a client certificate"({ box, run }) {
+    const [own, client] = [selfSigned(), selfSigned()];
+    const server = await listen(
+      createServer({ ...own, ca: client.cert, requestCert: true }, ({ url }, response) =>
+        response.end(JSON.stringify({ name: `Station ${url?.at(-1)}` })),
+      ),
+    );
+    const files = { "company-ca.pem": own.cert, "client.pem": client.cert, "client-key.pem": client.key };
+    for (const [name, pem] of Object.entries(files)) box.write(name, pem);
+    box.write("stations.csv", "id\n1\n2\n");
+    const [trusting, untrusting] = [await run(server.url), await box.run([server.url])];
+    await server.close();
+    expect(trusting).toMatchObject({ code: 0 });
+    expect(parseCsv(box.read("names.csv")).map(({ name }) => name)).toEqual(["Station 1", "Station 2"]);
+    expect(untrusting).toMatchObject({ code: 1, stderr: expect.stringContaining("(see --cacert)") });
   },
 
   async "Load a CSV, 100 records to a request"({ box, api, run }) {

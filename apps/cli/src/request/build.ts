@@ -17,7 +17,7 @@ import {
   secretsOfUrl,
 } from "../secrets.js";
 import { bodyTemplate, JSON_TYPE } from "./body.js";
-import { HeaderSet, headerTemplates, TOKEN } from "./headers.js";
+import { HeaderSet, headerTemplates } from "./headers.js";
 import { findSettings, type Setting } from "./settings.js";
 import { isHttpUrl, takeCredentials, urlTemplate } from "./url.js";
 import { userTemplate } from "./user.js";
@@ -62,6 +62,9 @@ export interface Builder {
   build(row: Row): Built;
 }
 
+/** Narrower than HTTP allows, so that a slip such as `POST.` is caught before it is sent. */
+const METHOD = /^[A-Z][A-Z\d_-]*$/;
+
 const READS = new Set(["GET", "HEAD", "OPTIONS", "TRACE", "QUERY"]);
 export const isWrite = (method: string): boolean => !READS.has(method);
 
@@ -75,7 +78,7 @@ export function createBuilder(options: Options): Builder {
   const bodyOf = options.body === undefined ? undefined : bodyTemplate(options.body, givenType);
   const idOf = options.id === undefined ? undefined : field(options.id);
   const givenMethod = options.request?.toUpperCase() ?? ((bodyOf || options.form) && "POST");
-  if (givenMethod !== undefined && !TOKEN.test(givenMethod)) throw new Refusal("-X must be a method, such as POST");
+  if (givenMethod !== undefined && !METHOD.test(givenMethod)) throw new Refusal("-X must be a method, such as POST");
   if (headersOf.get("idempotency-key")?.names.length === 0) {
     throw new Refusal(
       "one Idempotency-Key for all rows would apply only the first. Use {column} or --idempotency-key.",
@@ -146,7 +149,7 @@ export function createBuilder(options: Options): Builder {
     );
 
     const method = written?.method ?? givenMethod ?? (body === undefined ? "GET" : "POST");
-    if (!TOKEN.test(method)) throw badLine(line, `${quote(method)} is not a method`);
+    if (!METHOD.test(method)) throw badLine(line, `${quote(method)} is not a method`);
     if (body !== undefined && !takesBody(method)) throw badLine(line, `a ${method} cannot have a body`);
 
     const label: Json | undefined = idOf ? idOf(row) : written?.id;

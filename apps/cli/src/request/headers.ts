@@ -3,7 +3,7 @@ import { toText } from "../json.js";
 import { isSecretHeader, MASK, secretsOfHeader } from "../secrets.js";
 import { compile, type Rendered, type Template } from "./template.js";
 
-/** What HTTP allows as a method or a header's name. */
+/** What HTTP allows as a header's name. */
 export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** Headers are ASCII. Anything else would reach one server as Latin-1 and another as garbage. */

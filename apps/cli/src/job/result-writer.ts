@@ -1,0 +1,96 @@
+import type { Options } from "../options.js";
+import { createFormat, type Format, isTable } from "../output/format.js";
+import type { Sink } from "../output/sink.js";
+import { createExpander } from "../pages/each.js";
+import { withItemColumns } from "../pages/item-columns.js";
+import { Findings } from "../report/findings.js";
+import type { Progress } from "../report/progress.js";
+import { Summary } from "../report/summary.js";
+import { isWrite } from "../request/build.js";
+import { NOT_REACHED, type Result } from "../result.js";
+import type { Job } from "./job.js";
+import { PAST_LIMIT } from "./limit.js";
+import type { Task } from "./task.js";
+
+function formatFor(options: Options, inputColumns: string[]): Format {
+  const needsItemColumns = options.each && !options.pick && isTable(options.output);
+  return needsItemColumns
+    ? withItemColumns((itemColumns) => createFormat(options, inputColumns, itemColumns))
+    : createFormat(options, inputColumns);
+}
+
+/** Writes every row of the input to the output, in order, and keeps count for the summary. */
+export class ResultWriter {
+  readonly summary = new Summary();
+  /** Whether every row so far is ok. Rows past `--limit` do not count. */
+  isAllOk = true;
+  /** The index of the first row that has not been written. */
+  nextIndex = 0;
+  readonly #job: Job;
+  readonly #sink: Sink;
+  readonly #progress: Progress;
+  readonly #format: Format;
+  readonly #findings: Findings;
+  readonly #expand: ReturnType<typeof createExpander>;
+  readonly #limit: number;
+  readonly #toTerminal: boolean;
+
+  constructor(job: Job, sink: Sink, progress: Progress) {
+    const { options, plan } = job;
+    this.#job = job;
+    this.#sink = sink;
+    this.#progress = progress;
+    this.#format = formatFor(options, plan.columns);
+    this.#findings = new Findings(options);
+    this.#expand = createExpander(options);
+    this.#limit = options.limit ?? Infinity;
+    this.#toTerminal = options.output === undefined && process.stdout.isTTY;
+    sink.write(this.#format.header);
+  }
+
+  /** Returns a promise only when the output is behind. Await it before writing more. */
+  write(task: Task, result: Result): Promise<void> | undefined {
+    this.nextIndex = task.index + 1;
+    if (!this.#expand) return this.#writeLine(task, result);
+    let written: Promise<void> | undefined;
+    for (const element of this.#expand(result, isWrite(task.method)))
+      written = this.#writeLine(task, element) ?? written;
+    return written;
+  }
+
+  /** Writes the rows before `index` that this run does not send: those done earlier, and those that a stop left. */
+  async fillTo(index: number): Promise<void> {
+    const { options, plan, recorder } = this.#job;
+    while (plan.taskAt && this.nextIndex < index) {
+      const task = plan.taskAt(this.nextIndex);
+      // Under `--next`, a row's own record holds none of its pages.
+      const earlier = options.next === undefined ? recorder.unsentResult(task) : undefined;
+      const written = this.write(task, earlier ?? (task.index < this.#limit ? NOT_REACHED : PAST_LIMIT));
+      if (written) await written;
+    }
+  }
+
+  async end(): Promise<void> {
+    for (const text of this.#format.rest?.() ?? []) {
+      const written = this.#sink.write(text);
+      if (written) await written;
+    }
+    this.#sink.write(this.#format.footer);
+  }
+
+  /** What is wrong with the output, though no row's state shows it. */
+  warnings(): string[] {
+    return [...this.#findings.lines(), ...(this.#format.warnings?.() ?? [])];
+  }
+
+  #writeLine(task: Task, result: Result): Promise<void> | undefined {
+    this.summary.add(task, result);
+    this.#findings.add(result);
+    this.isAllOk &&= (result.state === "ok" && !result.stale) || task.index >= this.#limit;
+    // On standard output, thousands of rows that were never tried would bury the results.
+    if (result === PAST_LIMIT && this.#job.options.output === undefined) return undefined;
+    if (result === NOT_REACHED && this.#toTerminal) return undefined;
+    if (this.#toTerminal) this.#progress.makeRoom();
+    return this.#sink.write(this.#format.line(task.index, task, result));
+  }
+}
