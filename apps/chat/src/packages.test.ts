@@ -12,12 +12,7 @@ describeInBrowsers("the packages", (browser, browserName) => {
   let page;
   beforeAll(async () => {
     page = await browser().newPage();
-    script = await bundle(`
-      export { createFetch, fetchAll } from "@dogged/fetch";
-      export { poll } from "@dogged/poll";
-      export { createElement, StrictMode, useSyncExternalStore } from "react";
-      export { createRoot } from "react-dom/client";
-    `);
+    script = await bundle(`export { createFetch, fetchAll } from "@dogged/fetch";`);
   });
 
   /** A page on a server that hands `answer` each request, with how many times its path has been asked for. */
@@ -25,7 +20,8 @@ describeInBrowsers("the packages", (browser, browserName) => {
     const seen = [];
     const server = createServer(async (request, response) => {
       response.shouldKeepAlive = keepAlive;
-      if (request.url === "/") return response.end("<!doctype html><link rel=icon href=data:,><body>");
+      if (request.url === "/")
+        return response.end(`<!doctype html><link rel=icon href=data:,><script>${script}</script>`);
       const { method, url: path, headers } = request;
       seen.push({ method, path, key: headers["idempotency-key"], body: await text(request) });
       answer(path, seen.filter((other) => other.path === path).length, response);
@@ -33,7 +29,6 @@ describeInBrowsers("the packages", (browser, browserName) => {
     closeAfterTest(server);
     await once(server.listen(0, "127.0.0.1"), "listening");
     await page.goto(`http://127.0.0.1:${server.address().port}`);
-    await page.addScriptTag({ content: script });
 
     const fetchAll = (requests, options = {}) =>
       page.evaluate(
@@ -148,7 +143,13 @@ describeInBrowsers("the packages", (browser, browserName) => {
   });
 
   test("React's strict mode makes one poll, and unmounting leaves the poller idle", async () => {
-    await open(() => {});
+    await page.goto("about:blank");
+    const content = await bundle(`
+      export { poll } from "@dogged/poll";
+      export { createElement, StrictMode, useSyncExternalStore } from "react";
+      export { createRoot } from "react-dom/client";
+    `);
+    await page.addScriptTag({ content });
     await page.evaluate(() => {
       const { createElement, createRoot, poll, StrictMode, useSyncExternalStore } = lib;
       window.counts = { polls: 0, subscriptions: 0 };

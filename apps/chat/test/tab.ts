@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 
-export const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 20 });
+export const eventually = (read) => expect.poll(read, { timeout: 30_000 });
 
 /** The longest wait before each of a message's four retries. */
 const RETRY_WAITS_MS = [400, 800, 1600, 3200];

@@ -9,7 +9,7 @@ describeInBrowsers("the page", (browser) => {
   let context;
   let page;
   beforeAll(async () => {
-    context = await browser().newContext();
+    context = await browser().newContext({ viewport: { width: 840, height: 560 } });
     await stopClock(context);
     page = await context.newPage();
   });
