@@ -14,7 +14,8 @@ export type {
 } from "./bulk/types.js";
 export { PageError } from "./pages/errors.js";
 export type { NextPage, PageInfo, PageOutcome, PageRequest, PageRun, PaginateOptions } from "./pages/types.js";
-export type { FetchPolicy, FetchRetryEvent, HeadersContext, HeadersSource, State } from "./policy/types.js";
+export { hasState, type StatedError } from "./policy/stated-error.js";
+export type * from "./policy/types.js";
 export type { RequestBody } from "./request/body.js";
 export type { BufferedResponse } from "./response/buffered-response.js";
 export { ensureOk, HttpError } from "./response/ensure-ok.js";

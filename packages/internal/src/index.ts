@@ -11,6 +11,7 @@ export {
   checkOptions,
   type Rule,
 } from "./check.js";
+export { isCredentialHeader } from "./credential-header.js";
 export { lendSignal, lendSignalToCall, peekSignal } from "./lend-signal.js";
 export { linkWhile } from "./link-while.js";
 export { noop } from "./noop.js";

@@ -16,6 +16,7 @@ const emptyNode = <Item>(): QueueNode<Item> => ({ value: undefined, next: undefi
 export class OutcomeQueue<Item extends object> implements Consumer<Item> {
   readonly #producer: Producer;
   readonly #maxPending: number;
+  readonly #overflow: (() => boolean) | undefined;
   readonly #wakeBatch: number;
   /** A linked list whose last node is always empty. */
   #head = emptyNode<Item>();
@@ -29,14 +30,20 @@ export class OutcomeQueue<Item extends object> implements Consumer<Item> {
   #ended = false;
   #failure: Failure | undefined;
 
-  constructor(maxPending: number, createProducer: (consumer: Consumer<Item>) => Producer) {
+  constructor(
+    maxPending: number,
+    overflow: (() => boolean) | undefined,
+    createProducer: (consumer: Consumer<Item>) => Producer,
+  ) {
     this.#maxPending = maxPending;
+    this.#overflow = overflow;
     this.#wakeBatch = Math.ceil(Math.min(maxPending * WAKE_BATCH_SHARE, MAX_WAKE_BATCH));
     this.#producer = createProducer(this);
   }
 
   requestRoom(started: number): boolean {
-    this.#producerIsPaused = !this.#collected && started - this.#delivered >= this.#maxPending;
+    const full = !this.#collected && started - this.#delivered >= this.#maxPending;
+    this.#producerIsPaused = full && !(this.#readers.length > 0 && this.#overflow?.());
     return !this.#producerIsPaused;
   }
 

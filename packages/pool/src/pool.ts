@@ -11,6 +11,7 @@ const defaultMaxPending = (concurrency: number): number => Math.max(1024, 16 * c
 const rules: Record<keyof PoolOptions<unknown, unknown>, Rule> = {
   concurrency: aLimit,
   maxPending: aLimit,
+  overflow: aFunction,
   order: ['"input" or "completion"', (order) => order === "input" || order === "completion"],
   id: aFunction,
   signal: aSignal,
@@ -34,7 +35,11 @@ export function pool<Input, Value, Id = number>(
   checkOptions(options, rules);
   const { concurrency = DEFAULT_CONCURRENCY, maxPending = defaultMaxPending(concurrency) } = options;
   const job = { inputs, task, concurrency, options: { ...options } };
-  const queue = new OutcomeQueue<Outcome<Input, Value, Id>>(maxPending, (consumer) => new Scheduler(job, consumer));
+  const queue = new OutcomeQueue<Outcome<Input, Value, Id>>(
+    maxPending,
+    options.overflow,
+    (consumer) => new Scheduler(job, consumer),
+  );
   const run: Run<Outcome<Input, Value, Id>> = {
     [Symbol.asyncIterator]: () => run,
     next: () => queue.next(),

@@ -29,6 +29,8 @@ export interface PoolOptions<Input, Value, Id = number> {
   concurrency?: number | undefined;
   /** The most items started but not yet delivered. `toArray()` ignores it. @default max(1024, 16 * concurrency) */
   maxPending?: number | undefined;
+  /** While the reader waits for an item that is late, more than `maxPending` are started as long as this returns true. */
+  overflow?: (() => boolean) | undefined;
   /** Whether outcomes come in the order of the inputs, or as the tasks end. @default "input" */
   order?: "input" | "completion" | undefined;
   /** Gives the `id` of an input's outcome. If it throws, that item fails. @default its index */

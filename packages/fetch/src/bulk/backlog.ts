@@ -1,3 +1,9 @@
+import type { Payload } from "../request/body.js";
+import type { Flow } from "./transport.js";
+
+/** About what an outcome takes in memory, apart from its request's and its response's body. */
+const OUTCOME_BYTES = 1024;
+
 /**
  * Bounds the bytes of bodies that are not yet handed over. While it is full, nothing new is sent and bodies pause,
  * except what the reader is waiting for: that has to go on, or nothing would ever be handed over.
@@ -7,6 +13,9 @@ export class Backlog {
   /** Outcomes handed over so far. In input order, it is also the index of the next. */
   private handed = 0;
   private finished = 0;
+  /** The bodies of the requests so far, in bytes and in number. Each outcome keeps its input alive. */
+  private requestBytes = 0;
+  private requests = 0;
   /** The one paused body that may go on, to free its slot. */
   private favoured = -1;
   private readonly queued = new Set<number>();
@@ -16,7 +25,19 @@ export class Backlog {
   constructor(
     private limit: number,
     private readonly inOrder: boolean,
+    private readonly pausesBodies: boolean,
   ) {}
+
+  /** Whether more outcomes may pile up behind one that is late. */
+  hasRoom(): boolean {
+    const eachBytes = OUTCOME_BYTES + this.requestBytes / (this.requests || 1);
+    return this.bytes + (this.finished - this.handed) * eachBytes < this.limit;
+  }
+
+  noteRequest({ data }: Payload): void {
+    this.requests++;
+    if (typeof data === "string" || data instanceof Uint8Array) this.requestBytes += data.length;
+  }
 
   /** Whether item `index` has to wait. */
   blocks(index: number): boolean {
@@ -40,10 +61,12 @@ export class Backlog {
     this.bytes += bytes;
   }
 
-  /** Item `index`'s body has paused until `resume`. */
-  park(index: number, resume: () => void): void {
-    this.readers.set(index, resume);
+  /** Whether item `index`'s body has to pause. If so, it is resumed when there is room. */
+  pauses(index: number, body: Pick<Flow, "resume">): boolean {
+    if (!this.pausesBodies || !this.blocks(index)) return false;
+    this.readers.set(index, () => body.resume());
     this.review();
+    return true;
   }
 
   /** An attempt is over, having read `bytes`. They are counted again if it turns out to be the last. */

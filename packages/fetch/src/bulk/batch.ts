@@ -1,30 +1,37 @@
 import { noop, onAbort } from "@dogged/internal";
 import { createCall } from "../policy/call.js";
-import { mark } from "../policy/mark.js";
-import type { Buffered } from "../response/buffered-response.js";
-import { HttpError, writeStates } from "../response/ensure-ok.js";
+import type { Habits } from "../policy/hop.js";
+import type { Policy } from "../policy/options.js";
+import { addressOf } from "../request/address.js";
+import { Admission } from "./admission.js";
 import { Backlog } from "./backlog.js";
 import { Deadlines } from "./deadlines.js";
 import { StoppedError } from "./errors.js";
-import { Item } from "./item.js";
-import { Lockout } from "./lockout.js";
+import { Item, type Shared } from "./item.js";
 import type { Settings } from "./options.js";
+import { sizeOf, unattempted } from "./outcome.js";
 import { Progress } from "./progress.js";
-import { addressOf, readRequest } from "./read-request.js";
-import { Serial } from "./serial.js";
+import { readRequest } from "./read-request.js";
+import { Serial, type SerialKey } from "./serial.js";
+import { SharedKeyGuard } from "./shared-key.js";
 import { Signals } from "./signals.js";
 import type { Transport } from "./transport.js";
 import type { FetchOutcome, RequestSpec } from "./types.js";
 
-/** The bytes that an outcome holds. */
-export const sizeOf = (outcome: { response: unknown }): number => (outcome.response as Buffered | undefined)?.size ?? 0;
+/** By default, writes of these kinds to one URL go in input order. */
+const ORDERED_METHODS = ["PUT", "PATCH", "DELETE"];
 
 /** What the requests of one `fetchAll` share, and the task that turns each input into its outcome. */
-export class Batch<Input, Value> {
+export class Batch<Input, Value> implements Shared<Input, Value> {
+  readonly policy: Policy;
+  readonly habits: Habits;
+  readonly maxBodyBytes: number;
+  readonly judged: boolean;
   readonly backlog: Backlog;
-  readonly deadlines = new Deadlines();
-  readonly lockout = new Lockout();
+  readonly admission: Admission;
   readonly progress: Progress;
+  readonly deadlines = new Deadlines();
+  readonly keys = new SharedKeyGuard();
   private readonly serial = new Serial();
   private readonly signals = new Signals();
   private unlisten = noop;
@@ -34,7 +41,12 @@ export class Batch<Input, Value> {
     readonly transport: Transport,
     onHookError: (error: unknown) => void,
   ) {
-    this.backlog = new Backlog(settings.maxBufferedBytes, settings.order !== "completion");
+    this.policy = settings.policy;
+    this.habits = { buffered: !settings.read, throttled: settings.throttle !== false, likeFetch: false };
+    this.maxBodyBytes = settings.maxBodyBytes;
+    this.judged = settings.judge !== undefined;
+    this.backlog = new Backlog(settings.maxBufferedBytes, settings.order !== "completion", settings.pausesBodies);
+    this.admission = new Admission(settings.lane, this.backlog, settings.keepGoing ?? false);
     this.progress = new Progress(settings.lane, settings.onProgress, onHookError);
   }
 
@@ -53,70 +65,71 @@ export class Batch<Input, Value> {
 
   /** Never rejects: an invalid request has an outcome too. */
   run(input: Input, index: number): Promise<FetchOutcome<Input, Value>> | FetchOutcome<Input, Value> {
-    const { counts } = this.progress;
-    if (counts.started++ === counts.done) this.wake();
+    this.begin();
     const { settings } = this;
-    const spec = typeof input === "object" ? (input as Partial<RequestSpec> | null) : null;
     let id: string | number = index;
     try {
-      id = settings.id ? settings.id(input, index) : (spec?.id ?? index);
+      id = this.idOf(input, index);
       const parts = readRequest(input);
-      const address = addressOf(parts.url);
+      const { origin, path } = addressOf(parts.url);
       const serialKey = settings.serialBy?.(input) ?? undefined;
-      const signals = spec?.signal ? this.signals.joinedWith(spec.signal) : this.signals;
-      const call = createCall<Buffered>(parts, settings.policy, address.origin, [input], signals.stopped);
-      const ordered = !settings.serialBy && call.write && /^(PUT|PATCH|DELETE)$/.test(call.method);
-      const key = ordered ? address.origin + address.path : serialKey;
-      const item = new Item(this, index, id, input, call, address, signals);
-      const turn = key === undefined ? undefined : this.serial.enter(key, signals.stopped);
-      return turn ? turn.then((held) => item.run(held ? key : undefined)) : item.run(key);
+      const ownSignal = (input as Partial<RequestSpec>).signal;
+      const signals = ownSignal ? this.signals.joinedWith(ownSignal) : this.signals;
+      const call = createCall(parts, settings.policy, origin, [input], signals.stopped);
+      const item = new Item(this, index, id, input, call, signals);
+      const ordered = !settings.serialBy && call.write && ORDERED_METHODS.includes(call.method);
+      const key = ordered ? origin + path : serialKey;
+      const waiting = key === undefined ? undefined : this.serial.enter(key, signals.stopped);
+      return waiting ? waiting.then((held) => this.runItem(item, held ? key : undefined)) : this.runItem(item, key);
     } catch (error) {
-      return this.finish({
-        index,
-        id,
-        input,
-        attempts: 0,
-        state: "failed",
-        response: undefined,
-        value: undefined,
-        error,
-      });
+      return this.finish(unattempted({ index, id, input }, "failed", error));
     }
   }
 
-  /** Turns an item that has ended into its outcome. */
-  close({ index, id, input, call, value, signals, serialKey }: Item<Input, Value>): FetchOutcome<Input, Value> {
-    signals.unlink();
-    if (serialKey !== undefined) this.serial.leave(serialKey);
-    const { attempts, state, response, failure } = call;
-    let error = failure?.error;
-    if (response) this.lockout.record(call.key, response.status);
-    if (response && response.status >= 400) {
-      if (call.write) writeStates.set(response, state);
-      if (!failure) error = mark(new HttpError(response), writeStates.get(response));
+  /** The outcome of an input that the source handed over after the batch had stopped. */
+  notStarted(input: Input, index: number): FetchOutcome<Input, Value> {
+    const error = this.settings.signal?.reason ?? this.signals.stopped.reason ?? new StoppedError("The batch stopped");
+    let id: string | number = index;
+    try {
+      id = this.idOf(input, index);
+    } catch {
+      // It keeps its index for a name.
     }
-    // Only these two, because one error may be shared by many outcomes.
-    if (state === "unknown" || state === "ok") mark(error, state);
-    return this.finish({ index, id, input, attempts, state, response, value, error } as FetchOutcome<Input, Value>);
+    this.begin();
+    return this.finish(unattempted({ index, id, input }, "unsent", error));
+  }
+
+  private idOf(input: Input, index: number): string | number {
+    const { id } = this.settings;
+    return id ? id(input, index) : ((input as Partial<RequestSpec> | null | undefined)?.id ?? index);
+  }
+
+  /** `serialKey` is the turn that the item holds among requests that go one at a time. */
+  private runItem(item: Item<Input, Value>, serialKey: SerialKey | undefined): Promise<FetchOutcome<Input, Value>> {
+    return item.run().then((outcome) => {
+      item.signals.unlink();
+      if (serialKey !== undefined) this.serial.leave(serialKey);
+      return this.finish(outcome);
+    });
+  }
+
+  /** The listener and the timers exist only while there is work, so a run that is dropped leaves nothing behind. */
+  private begin(): void {
+    const { counts } = this.progress;
+    if (counts.started++ > counts.done) return;
+    this.unlisten = onAbort(this.settings.signal, (reason) => this.abort(reason));
+    this.progress.start();
   }
 
   private finish(outcome: FetchOutcome<Input, Value>): FetchOutcome<Input, Value> {
     const { counts } = this.progress;
     counts[outcome.state]++;
     this.backlog.finish(outcome.index, sizeOf(outcome));
-    if (++counts.done === counts.started) this.rest();
+    if (++counts.done === counts.started) {
+      this.unlisten();
+      this.deadlines.rest();
+      this.progress.stop();
+    }
     return outcome;
-  }
-
-  /** The listener and the timers exist only while there is work, so a run that is dropped leaves nothing behind. */
-  private wake(): void {
-    this.unlisten = onAbort(this.settings.signal, (reason) => this.abort(reason));
-    this.progress.start();
-  }
-
-  private rest(): void {
-    this.unlisten();
-    this.deadlines.rest();
-    this.progress.stop();
   }
 }

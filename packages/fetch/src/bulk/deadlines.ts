@@ -1,4 +1,5 @@
-import { noop, startTimer } from "@dogged/internal";
+import { noop } from "@dogged/internal";
+import { startDeadline } from "../policy/timeouts.js";
 
 export interface Timed {
   /** On the clock of `performance.now()`. Infinity suspends it. */
@@ -32,7 +33,7 @@ export class Deadlines {
     if (dueAt >= this.firesAt) return;
     this.cancel();
     this.firesAt = dueAt;
-    this.cancel = startTimer(dueAt - performance.now(), () => this.sweep());
+    this.cancel = startDeadline(dueAt - performance.now(), () => this.sweep());
   }
 
   /** For when nothing is running. */

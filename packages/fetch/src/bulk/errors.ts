@@ -7,7 +7,7 @@ export class BodyTooLargeError extends Error {
   }
 }
 
-/** The batch stopped before this request was done: by `stop()`, a hook that threw, or sustained 401s. */
+/** The batch stopped before this request was done: by `stop()`, a hook that threw, or an origin that accepts nothing. */
 export class StoppedError extends Error {
   override readonly name = "StoppedError";
 }

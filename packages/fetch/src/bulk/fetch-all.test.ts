@@ -4,9 +4,8 @@ import { constant } from "@dogged/backoff";
 import { seeded } from "@dogged/flaky";
 import { createThrottle } from "@dogged/throttle";
 import { expect, test, vi } from "vitest";
-// As built, since its private names are shortened.
-import * as browser from "../../dist/browser.js";
 import { brisk, collect, faulty, flaky, one, range, serve } from "../../test/support.js";
+import * as browser from "../browser.js";
 import { createFetch, fetchAll, HttpError } from "../index.js";
 
 test("five POSTs that finish in reverse, two with an empty 422: the outcomes name those two", async () => {

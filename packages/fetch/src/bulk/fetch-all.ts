@@ -1,7 +1,8 @@
 import { check, isThenable, type Rule } from "@dogged/internal";
 import { type Outcome, PoolError, type PoolProgress, pool } from "@dogged/pool";
-import { Batch, sizeOf } from "./batch.js";
+import { Batch } from "./batch.js";
 import { resolveSettings } from "./options.js";
+import { sizeOf } from "./outcome.js";
 import type { Transport } from "./transport.js";
 import type { FetchAllOptions, FetchOutcome, FetchRun } from "./types.js";
 
@@ -19,9 +20,7 @@ export function runBatch<Input, Value>(
   type Result = FetchOutcome<Input, Value>;
   check("requests", requests, manyRequests);
   const settings = resolveSettings(options);
-  const { maxPending, order, signal, onOutcome, onProgress } = settings;
-  // The task never fails: its value is the outcome.
-  const unwrap = (outcome: Outcome<Input, Result>): Result => (outcome as { value: Result }).value;
+  const { lookAhead, maxPending, order, signal, onOutcome, onProgress } = settings;
 
   let hookFailure: { error: unknown } | undefined;
   const stopFor = (error: unknown): void => {
@@ -30,6 +29,12 @@ export function runBatch<Input, Value>(
   };
   const batch = new Batch(settings, transport, stopFor);
   batch.progress.total = (requests as Input[]).length;
+
+  /** The task never fails, so the pool's outcome fails only for an input that came too late to be started. */
+  function unwrap(outcome: Outcome<Input, Result> & { value?: Result }): Result {
+    outcome.value ??= batch.notStarted(outcome.input, outcome.index);
+    return outcome.value;
+  }
 
   function tellOutcome(outcome: Outcome<Input, Result>): unknown {
     try {
@@ -46,8 +51,9 @@ export function runBatch<Input, Value>(
   }
 
   const run = pool(requests, (input, { index }) => batch.run(input, index), {
-    concurrency: maxPending,
-    maxPending,
+    concurrency: lookAhead,
+    maxPending: lookAhead,
+    overflow: maxPending === undefined ? () => batch.backlog.hasRoom() : undefined,
     order,
     signal,
     onOutcome: onOutcome && tellOutcome,

@@ -1,4 +1,5 @@
-import { aFunction, aLimit, aSignal, check, checkOptions, jitteredDoubling, type Rule } from "@dogged/internal";
+import { exponential, fullJitter } from "@dogged/backoff";
+import { aBoolean, aFunction, aLimit, aSignal, check, checkOptions, type Rule } from "@dogged/internal";
 import { createThrottle, type Lane, type Throttle, type ThrottleOptions } from "@dogged/throttle";
 import { type Policy, policyRules, resolvePolicy } from "../policy/options.js";
 import type { FetchAllOptions } from "./types.js";
@@ -6,13 +7,17 @@ import type { FetchAllOptions } from "./types.js";
 export interface Settings<Input, Value> extends FetchAllOptions<Input, Value> {
   policy: Policy;
   lane: Lane;
-  maxAttempts: number;
   /** A paused body holds its slot. At a shared throttle, the reader itself could be waiting for that slot. */
   pausesBodies: boolean;
-  maxPending: number;
+  /** The most items that are started and have not ended. */
+  lookAhead: number;
   maxBodyBytes: number;
   maxBufferedBytes: number;
 }
+
+const DEFAULT_CONCURRENCY = 256;
+const LEAST_LOOK_AHEAD = 4096;
+const MIB = 2 ** 20;
 
 const aThrottle: Rule = [
   "a createThrottle(), its options, or true or false",
@@ -29,37 +34,47 @@ const rules: Record<Exclude<keyof FetchAllOptions, keyof typeof policyRules>, Ru
   signal: aSignal,
   maxBodyBytes: aLimit,
   maxBufferedBytes: aLimit,
+  judge: aFunction,
   read: aFunction,
   beforeSend: aFunction,
   serialBy: aFunction,
+  keepGoing: aBoolean,
   onOutcome: aFunction,
   onProgress: aFunction,
 };
+
+const isShared = (option: unknown): option is Throttle => "lane" in Object(option);
 
 /** A shared throttle as it is, or a new one. `concurrency` is the ceiling for an origin if its options give none. */
 export function toThrottle(option: Throttle | ThrottleOptions | boolean, concurrency?: number): Throttle {
   check("throttle", option, aThrottle);
   if (typeof option === "boolean") return createThrottle({ concurrency, adaptive: option });
-  return "lane" in option ? option : createThrottle({ ...option, concurrency: option.concurrency ?? concurrency });
+  if (isShared(option)) return option;
+  if (option.classify) throw new TypeError("throttle.classify is for wrapped calls. For responses, use judge");
+  return createThrottle({ ...option, concurrency: option.concurrency ?? concurrency });
 }
 
 export function resolveSettings<Input, Value>(options: FetchAllOptions<Input, Value>): Settings<Input, Value> {
   checkOptions(options, { ...policyRules, ...rules });
   const {
-    concurrency = 256,
+    concurrency = DEFAULT_CONCURRENCY,
     throttle = true,
     maxAttempts = 10,
     maxWaitMs = 600_000,
-    backoff = jitteredDoubling(20, 2000),
+    backoff = fullJitter(exponential({ baseMs: 20, maxMs: 2000 })),
   } = options;
+  if ((throttle as ThrottleOptions).maxQueue !== undefined) {
+    throw new TypeError("throttle.maxQueue is for single calls. For a batch, use maxPending");
+  }
+  // One origin keeps to the throttle's own ceiling, unless the batch's is raised above its default.
+  const forEachOrigin = concurrency > DEFAULT_CONCURRENCY ? concurrency : undefined;
   return {
     ...options,
     policy: resolvePolicy({ ...options, maxAttempts, backoff, maxWaitMs }),
-    maxAttempts,
-    pausesBodies: !("lane" in Object(throttle)),
-    lane: toThrottle(throttle, options.concurrency).lane({ concurrency }),
-    maxPending: options.maxPending ?? Math.max(4096, concurrency < Infinity ? 4 * concurrency : 0),
-    maxBodyBytes: options.maxBodyBytes ?? 64 * 2 ** 20,
-    maxBufferedBytes: options.maxBufferedBytes ?? 256 * 2 ** 20,
+    pausesBodies: !isShared(throttle),
+    lane: toThrottle(throttle, forEachOrigin).lane({ concurrency }),
+    lookAhead: options.maxPending ?? Math.max(LEAST_LOOK_AHEAD, concurrency < Infinity ? 4 * concurrency : 0),
+    maxBodyBytes: options.maxBodyBytes ?? 64 * MIB,
+    maxBufferedBytes: options.maxBufferedBytes ?? 256 * MIB,
   };
 }

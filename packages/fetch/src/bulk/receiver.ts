@@ -1,191 +1,255 @@
-import { onAbort } from "@dogged/internal";
-import type { Attempt, Failure, Hop } from "../policy/attempt.js";
-import { judge } from "../policy/judge.js";
+import { INSPECTED_BYTES, needsBody } from "@dogged/answers";
+import { onAbort, raceAbort } from "@dogged/internal";
+import type { Call } from "../policy/call.js";
+import type { Policy } from "../policy/options.js";
+import type { Failure, Hop, Limits, Reply } from "../policy/reply.js";
 import { timedOut } from "../policy/timeouts.js";
+import type { Turn } from "../policy/turn.js";
 import { Buffered, type LazyHeaders } from "../response/buffered-response.js";
-import { HttpError } from "../response/ensure-ok.js";
-import type { Timed } from "./deadlines.js";
+import type { Backlog } from "./backlog.js";
+import type { Deadlines, Timed } from "./deadlines.js";
 import { BodyTooLargeError } from "./errors.js";
-import type { Item } from "./item.js";
-import { inThisContext, type Read, type StreamedRead, streamTo } from "./streamed-read.js";
-import type { Flow, Receiver } from "./transport.js";
+import { streamedResponse } from "./streamed-read.js";
+import type { BodySink, Flow, Receiver } from "./transport.js";
 
-// The body of a redirect, or of a response that will be retried, is read only as far as it is cheap:
-// that keeps the connection, and leaves something to show if no retry follows after all.
-const SPARE_BYTES = 1 << 16;
-const SPARE_MS = 1000;
+/** What the receivers of one batch share. */
+export interface Reception {
+  readonly policy: Policy;
+  readonly deadlines: Deadlines;
+  readonly backlog: Backlog;
+  readonly maxBodyBytes: number;
+  /** The user has a `judge`, which must see an error's whole body. */
+  readonly judged: boolean;
+}
 
-/** Takes in the answer to one hop, within the time and size limits, and fills in the attempt. */
-export class HopReceiver<Input, Value> implements Receiver, Timed {
+/** The item that an answer is for. */
+export interface Recipient {
+  readonly index: number;
+  readonly call: Call;
+  readonly aborted: AbortSignal;
+  /** The user's `read`, if there is one. */
+  readonly read: ((response: Response) => unknown) | undefined;
+}
+
+export interface Listener {
+  onHeaders?(from: HopReceiver, status: number): void;
+  onReply(from: HopReceiver, reply: Reply<Buffered>): void;
+}
+
+// The body of an error or a redirect is often dropped, so at first it is read only as far as that is cheap.
+// That usually keeps the connection, and is enough for the dialects.
+const PREVIEW_BYTES = INSPECTED_BYTES;
+const PREVIEW_MS = 1000;
+
+/**
+ * - `whole`: the reply is given when the body has ended.
+ * - `preview`: the same, unless the body turns out long or slow.
+ * - `held`: the reply has been given, and the rest of the body waits for its `finish` or `discard`.
+ */
+type Mode = "whole" | "preview" | "held";
+
+/** Takes in the answer to one hop, within the time and size limits, and turns it into a reply. */
+export class HopReceiver implements Receiver, Timed {
   flow: Flow | undefined = undefined;
   expiresAt = Infinity;
   position = 0;
   private readonly unlisten: () => void;
-  private readonly read: Read | undefined;
   private readonly chunks: Uint8Array[] = [];
   private size = 0;
-  private spare = false;
-  /** Nothing more is taken from the transport. A `read` may still be running. */
-  private done = false;
-  private settled = false;
+  private mode: Mode = "whole";
+  /** Infinity while the body is paused. */
   private dueAt = Infinity;
+  private left = false;
+  /** Nothing more is taken from the transport. */
+  private over = false;
+  private inspected = false;
   private response: Buffered | undefined = undefined;
-  private streamed: StreamedRead | undefined = undefined;
+  private headers: LazyHeaders | undefined = undefined;
+  private followedTo: string | undefined = undefined;
+  private failure: Failure | undefined = undefined;
+  /** Feeds the user's `read`, once that has begun. */
+  private stream: BodySink | undefined = undefined;
 
   constructor(
-    private readonly item: Item<Input, Value>,
-    private readonly attempt: Attempt<Buffered>,
+    private readonly reception: Reception,
+    private readonly recipient: Recipient,
     private readonly hop: Hop,
-    private readonly resolve: () => void,
+    private readonly limits: Limits,
+    private readonly turn: Turn | undefined,
+    private listener: Listener,
   ) {
-    item.batch.deadlines.add(this);
-    this.waitUntil(attempt.headersDueAt);
-    const { read } = item.batch.settings;
-    this.read = read && inThisContext((response) => read(response, item.info()));
-    this.unlisten = onAbort(item.signals.aborted, (error) => this.stop({ error, kind: "final" }));
+    reception.deadlines.add(this);
+    this.waitUntil(limits.headersDueAt);
+    this.unlisten = onAbort(recipient.aborted, (error) => this.stop({ error, kind: "final" }));
   }
 
   sent(): void {
-    if (!this.attempt.left) this.attempt.permit?.sent();
-    this.attempt.left = true;
+    this.left = true;
+    this.turn?.sent();
   }
 
-  start(status: number, headers: LazyHeaders, url: string, length: number, redirected?: boolean): void {
-    if (this.done) return;
-    const { attempt, item, read } = this;
-    const { call } = item;
-    const { maxBodyBytes } = item.batch.settings;
-    const response = new Buffered(status, url, headers);
-    attempt.status = status;
-    attempt.headers = headers;
-    attempt.response = this.response = response;
-    if (redirected) attempt.redirect = "replaced";
-
-    if (status >= 400) this.spare = this.retryFollows();
-    else this.spare = status > 300 && !!item.batch.transport.isRedirect?.(call, attempt);
-    this.expectData(this.spare ? SPARE_MS : Infinity);
-
-    if (read && status < 400 && !this.spare) {
-      this.streamed = streamTo(read, response, this);
-      this.streamed.result.then(
-        (value) => this.settle(undefined, value as Value),
-        (error) => this.settle({ error, kind: "final" }),
-      );
-    } else if (length > maxBodyBytes) this.tooLarge();
+  start(status: number, headers: LazyHeaders, length: number, followedTo?: string): void {
+    if (this.over) return;
+    const { reception, hop } = this;
+    this.left = true;
+    this.response = new Buffered(status, followedTo ?? hop.url, headers);
+    this.headers = headers;
+    this.followedTo = followedTo;
+    this.inspected = needsBody(status, headers, hop.question);
+    this.listener.onHeaders?.(this, status);
+    if (status >= 300 && !reception.judged) {
+      this.mode = "preview";
+      this.expectData(PREVIEW_MS);
+    } else if (status < 300 && this.recipient.read && !this.inspected) this.hold();
+    else if (length > reception.maxBodyBytes) this.tooLarge();
+    else this.expectData();
   }
 
   data(chunk: Uint8Array): boolean {
-    if (this.done) return true;
+    if (this.over) return true;
     // An error page gets one allowance of time in all, so that an endless one cannot hold its slot.
-    if (!this.spare && this.attempt.status < 400) this.expectData();
-    const more = this.streamed ? this.streamed.data(chunk) : this.keep(chunk);
+    if (this.stream || (this.response as Buffered).status < 300) this.expectData();
+    const more = this.stream ? this.stream.data(chunk) : this.keep(chunk);
     // A silence that we ask for is not the server's.
-    if (!more) this.waitUntil(Infinity);
+    if (!more && !this.over) this.waitUntil(Infinity);
     return more;
   }
 
   resume(): void {
-    if (this.done || this.dueAt < Infinity) return;
+    if (this.over || this.dueAt < Infinity) return;
     this.expectData();
     this.flow?.resume();
   }
 
   end(): void {
-    if (this.done) return;
     this.flow = undefined;
-    if (this.streamed) {
-      this.done = true;
-      this.waitUntil(Infinity);
-      this.streamed.end();
-    } else {
-      this.response?.fill(this.chunks, this.size);
-      this.settle(undefined);
-    }
+    this.stop(undefined);
   }
 
-  fail(error: unknown): void {
-    if (this.done) return;
-    const broken = this.item.call.body?.failure;
-    const kind = broken ? "final" : this.item.batch.transport.kindOf(error, this.hop);
-    if (kind === "invalid" && !this.response) this.attempt.left = false;
-    this.stop({ error: broken ? broken.error : error, kind });
+  fail(failure: Failure): void {
+    if (this.over) return;
+    // An error from the request's own stream is no fault of the network's.
+    const broken = this.recipient.call.body?.failure;
+    if (failure.unsent && !this.response) this.left = false;
+    this.stop(broken ? { error: broken.error, kind: "final" } : failure);
   }
 
   expire(): void {
-    const { call, batch } = this.item;
     const option = this.response ? "idleTimeoutMs" : "timeoutMs";
-    if (this.spare) this.cutShort();
-    else this.stop(timedOut(call, batch.settings.policy, this.attempt, option, this.dueAt));
+    if (this.mode === "preview") this.hold();
+    else this.stop(timedOut(this.recipient.call, this.reception.policy, this.limits, option, this.dueAt));
   }
 
-  private retryFollows(): boolean {
-    const { call, batch } = this.item;
-    const { again, retryAfterMs } = judge(call, this.attempt);
-    const longestMs = Math.min(call.maxWaitMs, this.attempt.deadline - performance.now());
-    return again && retryAfterMs <= longestMs && call.attempts < batch.settings.maxAttempts;
+  /** Hangs up. No reply follows, and none that was given gets more of its body. */
+  discard(): void {
+    this.mode = "held";
+    this.stop({ error: new Error("The rest of the body was not read"), kind: "transient" });
   }
 
   private keep(chunk: Uint8Array): boolean {
-    const { backlog, settings } = this.item.batch;
-    const { index } = this.item;
+    const { backlog, maxBodyBytes } = this.reception;
     this.chunks.push(chunk);
     this.size += chunk.length;
     backlog.add(chunk.length);
-    if (this.size > settings.maxBodyBytes) this.tooLarge();
-    else if (this.spare && this.size > SPARE_BYTES) this.cutShort();
-    else if (!this.spare && settings.pausesBodies && backlog.blocks(index)) {
-      backlog.park(index, () => this.resume());
-      return false;
+    if (this.mode === "whole") {
+      if (this.size > maxBodyBytes) this.tooLarge();
+      return this.over || !backlog.pauses(this.recipient.index, this);
     }
-    return true;
+    if (this.size <= PREVIEW_BYTES) return true;
+    if (this.mode === "preview") this.hold();
+    return false;
+  }
+
+  /** Gives the reply before the body has ended. */
+  private hold(): void {
+    this.mode = "held";
+    this.expectData();
+    const { left, response, headers, followedTo } = this;
+    const answer = { status: (response as Buffered).status, headers: headers as LazyHeaders };
+    this.deliver({ left, answer, response, followedTo, ...this.rest() });
+  }
+
+  private rest(): Pick<Reply<Buffered>, "finish" | "discard"> {
+    const { read } = this.recipient;
+    return {
+      finish: (accepted) => (accepted && read ? this.streamTo(read) : this.bufferRest()),
+      discard: () => this.discard(),
+    };
+  }
+
+  private bufferRest(): Promise<Reply<Buffered>> {
+    return new Promise((resolve) => {
+      if (this.over) return resolve(this.bufferedReply());
+      this.mode = "whole";
+      this.listener = { onReply: (_, reply) => resolve({ ...reply, finish: undefined }) };
+      this.resume();
+    });
+  }
+
+  /** Waits for `read` even when the body fails, so that the next attempt never writes the same file at once. */
+  private async streamTo(read: (response: Response) => unknown): Promise<Reply<Buffered>> {
+    let value: unknown;
+    let thrown: Failure | undefined;
+    try {
+      if (this.failure) throw this.failure.error;
+      const { response, sink } = streamedResponse(this.response as Buffered, this);
+      this.stream = sink;
+      for (const chunk of this.chunks.splice(0)) sink.data(chunk);
+      if (this.over) sink.end();
+      else this.resume();
+      value = await raceAbort(read(response), this.recipient.aborted);
+    } catch (error) {
+      thrown = { error, kind: "final" };
+    }
+    const failure = this.failure ?? thrown;
+    if (!this.over) this.discard();
+    return { ...this.replyWith(failure), value: failure ? undefined : value };
+  }
+
+  private bufferedReply(): Reply<Buffered> {
+    if (!this.failure) this.response?.fill(this.chunks, this.size);
+    return this.replyWith(this.failure);
+  }
+
+  private replyWith(failure: Failure | undefined): Reply<Buffered> {
+    const { left, response, headers, followedTo } = this;
+    if (!response || !headers) return { left, failure };
+    const body = this.inspected && !this.failure ? response.text() : undefined;
+    return { left, answer: { status: response.status, headers, body }, response, failure, followedTo };
+  }
+
+  private deliver(reply: Reply<Buffered>): void {
+    this.listener.onReply(this, reply);
   }
 
   private expectData(withinMs = Infinity): void {
-    const { call, batch } = this.item;
-    this.waitUntil(performance.now() + Math.min(withinMs, batch.settings.policy.idleTimeoutMs ?? call.patienceMs));
+    const idleMs = this.reception.policy.idleTimeoutMs ?? this.recipient.call.defaultTimeoutMs;
+    this.waitUntil(performance.now() + Math.min(withinMs, idleMs));
   }
 
   private waitUntil(dueAt: number): void {
     this.dueAt = dueAt;
-    this.item.batch.deadlines.set(this, Math.min(dueAt, this.attempt.deadline));
+    this.reception.deadlines.set(this, Math.min(dueAt, this.limits.deadline));
   }
 
   private tooLarge(): void {
-    this.stop({ error: new BodyTooLargeError(this.item.batch.settings.maxBodyBytes), kind: "final" });
+    this.stop({ error: new BodyTooLargeError(this.reception.maxBodyBytes), kind: "final" });
   }
 
-  private cutShort(): void {
-    this.stop({ error: new HttpError(this.response as Buffered), kind: "transient" });
-  }
-
-  /** Ends the hop early. A `read` is let finish first, so that the next attempt never writes the same file at once. */
-  private stop(failure: Failure): void {
-    const { streamed } = this;
-    if (streamed && failure.kind === "transient") {
-      this.attempt.failure = failure;
-      this.hangUp(failure.error);
-      this.waitUntil(Infinity);
-      streamed.fail(failure.error);
-    } else this.settle(failure);
-  }
-
-  private hangUp(reason: unknown): void {
-    const { flow } = this;
-    this.done = true;
+  /** The body has ended, or with a `failure`, is not to be waited for. */
+  private stop(failure: Failure | undefined): void {
+    if (this.over) return;
+    this.over = true;
+    this.failure = failure;
+    this.flow?.abort(failure?.error);
     this.flow = undefined;
-    flow?.abort(reason);
-  }
-
-  private settle(failure: Failure | undefined, value?: Value): void {
-    if (this.settled) return;
-    this.settled = true;
-    this.attempt.failure ??= failure;
-    if (!this.attempt.failure) this.item.value = value;
-    if (failure || !this.done) this.streamed?.fail(failure?.error ?? new Error("read returned before the body ended"));
-    this.hangUp(failure?.error);
-    this.item.batch.deadlines.remove(this);
     this.unlisten();
-    this.item.batch.backlog.release(this.item.index, this.size);
-    this.resolve();
+    this.reception.deadlines.remove(this);
+    this.reception.backlog.release(this.recipient.index, this.size);
+    if (failure) this.stream?.fail(failure);
+    else this.stream?.end();
+    if (this.mode === "held" || this.stream) return;
+    const reply = this.bufferedReply();
+    this.deliver(this.recipient.read && this.response && !failure ? { ...reply, ...this.rest() } : reply);
   }
 }

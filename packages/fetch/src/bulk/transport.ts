@@ -1,14 +1,13 @@
-import type { Attempt, Failure, Hop } from "../policy/attempt.js";
 import type { Call } from "../policy/call.js";
+import type { Failure, Hop } from "../policy/reply.js";
 import type { LazyHeaders } from "../response/buffered-response.js";
-import type { Address } from "./read-request.js";
 
 /** Where a body goes. */
 export interface BodySink {
   /** Returns false to pause until `Flow.resume`. */
   data(chunk: Uint8Array): boolean;
   end(): void;
-  fail(error: unknown): void;
+  fail(failure: Failure): void;
 }
 
 /** Where a body comes from. */
@@ -23,16 +22,9 @@ export interface Receiver extends BodySink {
   flow: Flow | undefined;
   /** From here on, it may have reached the server. */
   sent(): void;
-  /** `length` is that of the body to come, if known. `redirected` says that the platform followed a redirect. */
-  start(status: number, headers: LazyHeaders, url: string, length: number, redirected?: boolean): void;
+  /** `length` is that of the body to come, if known. `followedTo` is where the platform followed a redirect. */
+  start(status: number, headers: LazyHeaders, length: number, followedTo?: string): void;
 }
 
-/** Moves bytes, and decides nothing. */
-export interface Transport {
-  open(hop: Hop, address: Address, redirect: RequestRedirect | undefined, receiver: Receiver): void;
-  /** What an error that it gave to `fail` says about trying again. */
-  kindOf(error: unknown, hop: Hop): Failure["kind"];
-  /** Both are absent where the platform follows redirects itself. */
-  isRedirect?(call: Call, attempt: Attempt): boolean;
-  follow?(call: Call, attempt: Attempt, first: Hop, send: (hop: Hop) => Promise<void>): Promise<void>;
-}
+/** Sends one hop. It moves bytes and decides nothing, and it reports every error to the receiver. */
+export type Transport = (call: Call, hop: Hop, receiver: Receiver) => void;

@@ -1,6 +1,6 @@
 import type { Run } from "@dogged/pool";
 import type { Throttle, ThrottleOptions, ThrottleStatus } from "@dogged/throttle";
-import type { FetchPolicy, FetchRetryEvent } from "../policy/types.js";
+import type { FetchPolicy, FetchRetryEvent, Judge } from "../policy/types.js";
 import type { RequestBody } from "../request/body.js";
 import type { BufferedResponse } from "../response/buffered-response.js";
 
@@ -34,14 +34,22 @@ export interface ItemInfo<Input> {
 export type FetchOutcome<Input = FetchRequest, Value = undefined> = ItemInfo<Input> & {
   /** Every time it was sent, or a connection was tried for it. */
   attempts: number;
+  /** From the start of its first attempt to its end, with the waits between attempts. */
+  durationMs: number;
 } & (
     | {
         state: "ok";
         response: BufferedResponse;
         /** What `read` returned. */
         value: Value;
-        /** Set only when a write was accepted, and its body or redirect then failed. */
-        error: unknown;
+        error: undefined;
+      }
+    | {
+        /** A write was accepted, and its body, its `read` or its redirect then failed. */
+        state: "ok";
+        response: BufferedResponse;
+        value: undefined;
+        error: Error;
       }
     | {
         state: "failed" | "unknown" | "unsent";
@@ -79,11 +87,14 @@ export interface FetchProgress extends ThrottleStatus {
 
 export interface FetchAllOptions<Input = FetchRequest, Value = undefined>
   extends FetchPolicy<FetchRetryEvent<BufferedResponse> & ItemInfo<Input>> {
-  /** The most requests in flight, over all origins. @default 256, and 128 for each origin */
+  /** The most requests in flight, over all origins. Each gets at most 128, unless this is above 256. @default 256 */
   concurrency?: number | undefined;
   /** Options for each origin, or a shared throttle. Its `key` and `cost` get the input. `false` learns nothing. */
   throttle?: Throttle | ThrottleOptions<[input: Input]> | boolean | undefined;
-  /** Items started but not yet handed over. Under `toArray()`, only those that have not ended. @default max(4096, 4 * concurrency) */
+  /**
+   * The most items started but not yet handed over. Under `toArray()`, only those that have not ended.
+   * @default max(4096, 4 * concurrency), and behind an item that is late, as many as fit in `maxBufferedBytes`
+   */
   maxPending?: number | undefined;
   /** @default "input" */
   order?: "input" | "completion" | undefined;
@@ -95,8 +106,10 @@ export interface FetchAllOptions<Input = FetchRequest, Value = undefined>
   maxBodyBytes?: number | undefined;
   /** Past this many bytes of bodies not yet handed over, others wait. `toArray()` is not held to it. @default 256 MiB */
   maxBufferedBytes?: number | undefined;
+  /** Says what a response means, ahead of the default rules. Under `read`, a success has no body to judge. */
+  judge?: Judge<BufferedResponse, Input> | undefined;
   /**
-   * Consumes a body with a status under 400 as a stream, inside the attempt, so it is called again if the body is cut.
+   * Consumes the body of a success as a stream, inside the attempt, so it is called again if the body is cut.
    * What it returns is the outcome's `value`.
    */
   read?: ((response: Response, item: ItemInfo<Input> & { attempt: number }) => Value | PromiseLike<Value>) | undefined;
@@ -104,6 +117,8 @@ export interface FetchAllOptions<Input = FetchRequest, Value = undefined>
   beforeSend?: ((info: SendInfo<Input>) => unknown) | undefined;
   /** Requests with the same key go one at a time, in input order. @default The URL of a PUT, PATCH or DELETE */
   serialBy?: ((input: Input) => string | number | undefined) | undefined;
+  /** Never stop sending to an origin that has no credit, or that answers only 401 or 403. @default false */
+  keepGoing?: boolean | undefined;
   /** Hears of every started item as it ends. If it throws, the batch stops. */
   onOutcome?: ((outcome: FetchOutcome<Input, Value>) => unknown) | undefined;
   /** Called about ten times a second, and after the last item. If it throws, the batch stops. */

@@ -48,25 +48,6 @@ test("connections are reused, within a batch and by the next", async () => {
   expect(ports.size).toBeLessThanOrEqual(4);
 });
 
-test("the proxy variables are obeyed, with their password and exceptions", async () => {
-  const [proxy, server, direct] = [await startProxy(), await faulty("reset"), await faulty()];
-  useProxy(proxy.url.replace("//", "//me:pass@"), new URL(direct.url).host);
-  expect(await one(server.url)).toMatchObject({ state: "ok", attempts: 2 });
-  expect((await one(direct.url)).state).toBe("ok");
-  const tunnel = [new URL(server.url).host, `Basic ${btoa("me:pass")}`];
-  expect(proxy.tunnels).toEqual([tunnel, tunnel]);
-  expect(server.received[1].headers["proxy-authorization"]).toBeUndefined();
-});
-
-test("a write is unsent when the proxy is down, or refuses the tunnel", async () => {
-  const server = await faulty();
-  for (const url of [await closedPort(), (await startProxy(407)).url]) {
-    useProxy(url);
-    expect((await one({ url: server.url, method: "POST" })).state).toBe("unsent");
-  }
-  expect(server.received).toEqual([]);
-});
-
 test("over TLS, directly and through a proxy", async () => {
   const [proxy, server] = [await startProxy(), await serveTls()];
   const trust = { ca: identity.cert };

@@ -1,6 +1,7 @@
 import type { Transform } from "node:stream";
 import zlib from "node:zlib";
 import type { BodySink, Flow } from "../bulk/transport.js";
+import { diagnose } from "./network-error.js";
 
 interface Codec {
   stream(options: zlib.ZlibOptions): Transform;
@@ -44,7 +45,7 @@ function undo(named: Codec, sink: BodySink, source: Flow): BodySink & Flow {
     stream.on("data", (chunk: Uint8Array) => sink.data(chunk) || stream?.pause());
     stream.on("drain", () => source.resume());
     stream.on("end", () => sink.end());
-    stream.on("error", (error) => sink.fail(error));
+    stream.on("error", (error) => sink.fail(diagnose(error) ?? { error, kind: "transient" }));
     stream.write(bytes);
     if (ended) stream.end();
   };
@@ -60,7 +61,7 @@ function undo(named: Codec, sink: BodySink, source: Flow): BodySink & Flow {
       if (stream) stream.end();
       else if (!early.length) sink.end();
     },
-    fail: (error) => sink.fail(error),
+    fail: (failure) => sink.fail(failure),
     resume: () => void stream?.resume(),
     abort(reason) {
       stopped = true;

@@ -1,27 +1,42 @@
-import type { Failure } from "../policy/attempt.js";
+import type { Failure } from "../policy/reply.js";
 
-type Coded = { code?: unknown; syscall?: unknown; cause?: Coded; errors?: Coded[] };
+interface Coded {
+  name?: unknown;
+  code?: unknown;
+  syscall?: unknown;
+  cause?: Coded;
+  errors?: Coded[];
+}
 
-/** The error that has a code: fetch gives it as the cause. */
-const coded = (error: unknown): Coded | undefined =>
-  [(error as Coded | undefined)?.cause, error as Coded | undefined].find((each) => typeof each?.code === "string");
+/** What this package's own connections know about an error, and its code does not tell. */
+export const knownFailures = /* @__PURE__ */ new WeakMap<object, Omit<Failure, "error">>();
 
 const CERTIFICATE = /CERT|^UNABLE_TO|^INVALID_(CA|PURPOSE)|^ERR_SSL_WRONG_VERSION/;
+const INVALID = /INVALID_(URL|ARG)|UND_ERR_NOT_SUPPORTED/;
+/** The two ends disagree on TLS or HTTP, or the body is not what its headers say, and would be so again. */
+const INCURABLE =
+  /^ERR_SSL_.*(PROTOCOL|HANDSHAKE|RENEGOTIATION|TOO_SMALL|UNKNOWN_CA)|^HPE_(?!INVALID_EOF)|HEADERS_OVERFLOW|REQ_CONTENT_LENGTH|^Z_DATA_ERROR|^ERR__ERROR_FORMAT/;
 
 const neverConnected = (error: Coded): boolean =>
   error.errors?.every(neverConnected) ??
   /^(connect|getaddrinfo) |(ECONNREFUSED|ENOTFOUND|CONNECT_TIMEOUT)$/.test(`${error.syscall} ${error.code}`);
 
-/** Whether the error proves that no connection was made. */
-export function provesUnsent(error: unknown): boolean {
-  const cause = coded(error);
-  return !!cause && (neverConnected(cause) || CERTIFICATE.test(cause.code as string));
+function kindOf({ name }: Coded, code: string): Failure["kind"] {
+  if (INVALID.test(code)) return "invalid";
+  const unparsable = name === "HTTPParserError" && !/EOF/.test(code);
+  return unparsable || CERTIFICATE.test(code) || INCURABLE.test(code) ? "final" : "transient";
 }
 
-/** What an error's code says about trying again, or undefined if it has no code. */
-export function kindByCode(error: unknown): Failure["kind"] | undefined {
-  const code = coded(error)?.code as string | undefined;
-  if (!code) return;
-  if (/INVALID_(URL|ARG)|UND_ERR_NOT_SUPPORTED/.test(code)) return "invalid";
-  return CERTIFICATE.test(code) || code === "UND_ERR_REQ_CONTENT_LENGTH_MISMATCH" ? "final" : "transient";
+/** What an error from undici or from Node's fetch says about trying again, or undefined if it says nothing. */
+export function diagnose(error: unknown): Failure | undefined {
+  // Fetch gives the real error as the cause.
+  const candidates = [error as Coded | undefined, (error as Coded | undefined)?.cause];
+  const known = candidates.map((each) => each && knownFailures.get(each)).find(Boolean);
+  const coded = candidates.find((each) => typeof each?.code === "string" || each?.name === "HTTPParserError");
+  if (!coded) return known && { error, ...known };
+  const code = `${coded.code}`;
+  const kind = known?.kind === "local" ? "local" : kindOf(coded, code);
+  // A server that wants a client's certificate says so in an alert, after the request has been written.
+  const unsent = known?.unsent || kind === "invalid" || neverConnected(coded) || CERTIFICATE.test(code);
+  return { error, kind, unsent };
 }

@@ -12,6 +12,10 @@ export class RawHeaders implements LazyHeaders {
     return (typeof value === "string" ? value : value.join(", ")).trim();
   }
 
+  record(): Record<string, string> {
+    return Object.fromEntries(Object.keys(this.fields).map((name) => [name, this.get(name) ?? ""]));
+  }
+
   build(): Headers {
     const headers = new Headers();
     for (const [name, values = []] of Object.entries(this.fields)) {

@@ -1,29 +1,45 @@
-import type { Hop } from "../policy/attempt.js";
-import { discard, type Route } from "../single/create-fetch.js";
-import { kindByCode, provesUnsent } from "./network-error.js";
-import { follow, isRedirect } from "./redirect.js";
+import type { SecureContextOptions } from "node:tls";
+import { createSecureContext } from "node:tls";
+import { buildConnector } from "undici";
 
-// Unless it is told that no redirect can follow, Node's fetch keeps a copy of a streamed body, all of it.
-const UNCOPIED: RequestInit = { redirect: "error", window: null };
-const MANUAL: RequestInit = { redirect: "manual" };
+/** Whom to trust, and how to prove who you are, as `tls.createSecureContext` takes them. */
+export type TlsOptions = Pick<SecureContextOptions, "ca" | "cert" | "key" | "passphrase" | "pfx">;
 
-/** Reads Node's error codes, and follows a write's redirects here, since fetch hides one when the next hop fails. */
-export const routeOnNode: Route = async (send, call, attempt, first) => {
-  async function sendHop(hop: Hop, extra?: RequestInit): Promise<void> {
-    const failure = await send(attempt, hop, extra);
-    if (!failure) return;
-    failure.kind = kindByCode(failure.error) ?? failure.kind;
-    // After an unseen redirect, a refused connection looks the same as when the request never left.
-    if (failure.kind === "invalid" || (extra && provesUnsent(failure.error))) attempt.left = false;
+/** How connections are made. Only requests with the same `name` share them. */
+export interface Route {
+  readonly name: string;
+  readonly connect: buildConnector.connector;
+  readonly tls: buildConnector.BuildOptions;
+  /** From the environment, if it names a proxy. */
+  readonly proxies: { httpProxy: string; httpsProxy: string; noProxy: string } | undefined;
+}
+
+/** Node gives each of a host's addresses but the last 250 ms, which a distant server can miss. */
+const ADDRESS_ATTEMPT_MS = 1000;
+
+let defaultConnector: buildConnector.connector | undefined;
+let tlsRoutes = 0;
+
+/** As curl does, this reads `host:port` as an HTTP proxy. */
+function proxyFrom(name: string): string {
+  const value = (process.env[name] ?? process.env[name.toUpperCase()] ?? "").trim();
+  const url = !value || value.includes("://") ? value : `http://${value}`;
+  // The message leaves the value out, since it may hold a password.
+  if (url && !URL.canParse(url)) throw new TypeError(`${name} must be a URL or host:port`);
+  return url;
+}
+
+/** The route for the proxy variables as they are now. It throws for a bad variable, certificate or key. */
+export function createRoute(options: TlsOptions | undefined): Route {
+  const [httpProxy, httpsProxy] = [proxyFrom("http_proxy"), proxyFrom("https_proxy")];
+  const noProxy = process.env.no_proxy ?? process.env.NO_PROXY ?? "";
+  const proxies = httpProxy || httpsProxy ? { httpProxy, httpsProxy, noProxy } : undefined;
+  const name = proxies ? JSON.stringify(proxies) : "";
+  const base = { autoSelectFamilyAttemptTimeout: ADDRESS_ATTEMPT_MS } as buildConnector.BuildOptions;
+  if (!options) {
+    defaultConnector ??= buildConnector(base);
+    return { name, connect: defaultConnector, tls: {}, proxies };
   }
-
-  if (!call.write && !first.payload) return sendHop(first);
-  const streamed = first.payload?.data instanceof ReadableStream && call.redirect !== "manual";
-  await sendHop(first, streamed ? UNCOPIED : MANUAL);
-  if (!isRedirect(call, attempt)) return;
-  await follow(call, attempt, first, (hop) => {
-    discard(attempt.response);
-    return sendHop(hop, MANUAL);
-  });
-  if (attempt.response) Object.defineProperty(attempt.response, "redirected", { value: true });
-};
+  const tls = { secureContext: createSecureContext(options) };
+  return { name: `${name} ${++tlsRoutes}`, connect: buildConnector({ ...base, ...tls }), tls, proxies };
+}

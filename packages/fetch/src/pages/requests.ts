@@ -1,8 +1,8 @@
+import { isCredentialHeader } from "@dogged/internal";
 import type { RequestSpec } from "../bulk/types.js";
 import type { HeadersSource } from "../policy/types.js";
 import { type HeaderMap, toHeaderMap } from "../request/header-map.js";
-import { parseUrl } from "../request/parts.js";
-import { isCredentialHeader } from "./credential-headers.js";
+import { parseUrl } from "../request/url.js";
 import type { NextPage, PageRequest } from "./types.js";
 
 export interface PageSpec extends RequestSpec {

@@ -1,57 +1,51 @@
 import type { Ticket } from "@dogged/throttle";
-import type { Body } from "../request/body.js";
-import { type HeaderMap, KEY } from "../request/header-map.js";
+import { IDEMPOTENCY_KEY } from "../request/header-map.js";
+import type { Parts } from "../request/parts.js";
 import type { Policy } from "./options.js";
-import type { State } from "./types.js";
-
-/** A request's own parts, before the policy is applied. */
-export interface Parts {
-  url: string;
-  method: string | undefined;
-  headers: HeaderMap;
-  body: Body | undefined;
-  repeatable: boolean | undefined;
-  redirect: RequestRedirect | undefined;
-}
 
 /** One request, through all its attempts. It is also its own ticket at the throttle, whose `signal` ends any wait. */
-export interface Call<Response = unknown> extends Parts, Ticket {
-  method: string;
-  repeatable: boolean;
+export interface Call extends Readonly<Parts>, Ticket {
+  readonly method: string;
+  /** Sending it twice does no harm. */
+  readonly repeatable: boolean;
   /** It changes something, so losing its answer matters. */
-  write: boolean;
+  readonly write: boolean;
   /** It has an Idempotency-Key. */
-  keyed: boolean;
-  /** What `timeoutMs` defaults to. Writes get longer, because giving up on one makes it unknown. */
-  patienceMs: number;
-  /** Which token its last attempt carried. */
-  token: unknown;
+  readonly keyed: boolean;
+  /** What `timeoutMs` is for this request when the option is not given. */
+  readonly defaultTimeoutMs: number;
+  /** How many times it was sent, or a connection was tried for it. */
   attempts: number;
-  state: State;
-  /** From the last attempt. */
-  response: Response | undefined;
-  /** Boxed, since anything can be thrown. */
-  failure: { error: unknown } | undefined;
+  /** Stands for the token that its last attempt carried. */
+  token: unknown;
 }
+
+const READ_TIMEOUT_MS = 60_000;
+/** Longer, because giving up on a write makes it unknown. */
+const WRITE_TIMEOUT_MS = 300_000;
+
+const SAFE_METHODS = ["GET", "HEAD", "OPTIONS", "TRACE", "QUERY"];
 
 // Pages served over plain HTTP have no randomUUID.
 const newKey = (): string => crypto.randomUUID?.() ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export function createCall<Response>(
+export function createCall(
   parts: Parts,
   policy: Policy,
-  key: string,
+  origin: string,
   args: readonly unknown[],
   signal: AbortSignal | undefined,
-): Call<Response> {
+): Call {
   const { headers } = parts;
   const method = parts.method?.toUpperCase() ?? "GET";
-  const safe = /^(GET|HEAD|OPTIONS|TRACE|QUERY)$/.test(method);
-  const idempotent = safe || /^(PUT|DELETE)$/.test(method);
-  if (policy.idempotencyKey && !idempotent) headers[KEY] ||= policy.fixedHeaders[KEY] || newKey();
-  const keyed = !!(headers[KEY] ?? policy.fixedHeaders[KEY]);
+  const safe = SAFE_METHODS.includes(method);
+  const idempotent = safe || method === "PUT" || method === "DELETE";
+  if (policy.idempotencyKey && !idempotent) headers[IDEMPOTENCY_KEY] ||= newKey();
+  const keyed = Boolean(headers[IDEMPOTENCY_KEY]);
   const marked = parts.repeatable ?? policy.repeatable;
   const repeatable = marked === undefined ? idempotent || keyed : marked === true;
+  // A POST that is marked repeatable is a query, such as a search.
+  const read = repeatable && (safe || (marked === true && method === "POST" && !keyed));
   return {
     url: parts.url,
     method,
@@ -59,19 +53,15 @@ export function createCall<Response>(
     body: parts.body,
     redirect: parts.redirect,
     repeatable,
-    // A POST marked repeatable is a query, such as a search.
-    write: !(repeatable && (safe || (marked && method === "POST" && !keyed))),
+    write: !read,
     keyed,
-    patienceMs: safe ? 60_000 : 300_000,
-    key,
+    defaultTimeoutMs: safe ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS,
+    key: origin,
     args,
     unrepeatable: !repeatable,
     maxWaitMs: policy.maxWaitMs,
     signal,
-    token: undefined,
     attempts: 0,
-    state: "unsent",
-    response: undefined,
-    failure: undefined,
+    token: undefined,
   };
 }

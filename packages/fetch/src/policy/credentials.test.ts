@@ -27,7 +27,8 @@ describe.each(clients)("%s", (_, send) => {
     const server = await faulty();
     const error = new Error("No token");
     const ended = await send(server.url, { method: "POST" }, { headers: () => Promise.reject(error) });
-    expect([ended.state, ended.error, server.received]).toEqual(["unsent", error, []]);
+    expect([ended.state, ended.error.message, server.received]).toEqual(["unsent", "No token", []]);
+    expect(Object.keys(error)).toEqual([]);
   });
 
   test("a headers function that hangs times out", async () => {

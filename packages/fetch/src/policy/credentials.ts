@@ -1,30 +1,39 @@
 import { noop, startTimer, timeoutError } from "@dogged/internal";
 import { type HeaderMap, toHeaderMap } from "../request/header-map.js";
-import type { Call } from "./call.js";
-import type { HeadersSource } from "./types.js";
+import type { HeadersContext } from "./types.js";
 
-export type Credentials = (call: Call, unauthorized: boolean, withinMs: number) => Promise<HeaderMap>;
+/** The request that needs headers. */
+interface Bearer {
+  readonly method: string;
+  readonly url: string;
+  /** Its origin. */
+  readonly key: string;
+  readonly attempts: number;
+  token: unknown;
+}
+
+export type Credentials = (bearer: Bearer, unauthorized: boolean, withinMs: number) => Promise<HeaderMap>;
 
 /**
  * Asks the user's `headers` function. When a token expires, every request in flight gets a 401, and refresh tokens
  * often work only once, so one request is told to refresh and the rest wait for it.
  */
-export function credentials(ask: Extract<HeadersSource, (...args: never[]) => unknown>): Credentials {
+export function credentials(ask: (context: HeadersContext) => HeadersInit | PromiseLike<HeadersInit>): Credentials {
   /** By origin, the latest refresh. It also stands for the token that it got. */
   const refreshes = new Map<string, Promise<unknown>>();
-  return async (call, unauthorized, withinMs) => {
-    const { method, url, key } = call;
-    const refresh = unauthorized && call.token === refreshes.get(key);
+  return async (bearer, unauthorized, withinMs) => {
+    const { method, url, key: origin } = bearer;
+    const refresh = unauthorized && bearer.token === refreshes.get(origin);
     const askNow = (): Promise<HeaderMap> =>
       new Promise<HeadersInit>((resolve, reject) => {
-        Promise.resolve(ask({ method, url, attempt: call.attempts + 1, unauthorized, refresh }))
-          .then(resolve, reject)
-          .then(startTimer(withinMs, () => reject(timeoutError("headers", withinMs))));
+        const answer = ask({ method, url, attempt: bearer.attempts + 1, unauthorized, refresh });
+        const cancelTimer = startTimer(withinMs, () => reject(timeoutError("headers", withinMs)));
+        Promise.resolve(answer).then(resolve, reject).then(cancelTimer);
       }).then(toHeaderMap);
     const refreshed = refresh ? askNow() : undefined;
-    if (refreshed) refreshes.set(key, refreshed.then(noop, noop));
-    call.token = refreshes.get(key);
-    await call.token;
+    if (refreshed) refreshes.set(origin, refreshed.then(noop, noop));
+    bearer.token = refreshes.get(origin);
+    await bearer.token;
     return refreshed ?? askNow();
   };
 }

@@ -1,103 +1,150 @@
-import { raceAbort, retrySchedule, type Schedule, sleep } from "@dogged/internal";
-import type { Permit } from "@dogged/throttle";
-import type { HeaderMap } from "../request/header-map.js";
-import type { Attempt, Hop } from "./attempt.js";
+import { isThenable, raceAbort, sleep } from "@dogged/internal";
 import type { Call } from "./call.js";
-import { judge } from "./judge.js";
+import { buildHop, type Habits } from "./hop.js";
+import { type Evidence, type Judgement, judge, NOT_SENT } from "./judge.js";
 import type { Policy } from "./options.js";
+import type { Hop, Limits, Reply } from "./reply.js";
+import { Retries } from "./retries.js";
+import { askJudge } from "./ruling.js";
+import { endTurn, type Turn } from "./turn.js";
 import type { FetchRetryEvent } from "./types.js";
 
 /** What differs between one call and a batch. */
 export interface Driver<Response> {
-  /** Waits for the request's turn. False means that none will come, and the last attempt's result stands. */
-  acquire(): Permit | Promise<Permit | false> | undefined;
-  /** The last thing before a request leaves. */
-  clear?(hop: Hop): unknown;
-  send(attempt: Attempt<Response>, hop: Hop): Promise<unknown>;
-  /** A retry is coming. */
-  retrying(event: FetchRetryEvent<Response>): unknown;
+  readonly habits: Habits;
+  /** Ends an attempt in flight. The call's own signal ends only its waits. */
+  readonly aborted: AbortSignal | undefined;
+  /** Waits for the request's turn, if there is a throttle. False means that none will come, and the last reply stands. */
+  acquire(resending: boolean): Promise<Turn | false> | undefined;
+  /** The last thing before an attempt leaves. */
+  beforeSend?(hop: Hop): unknown;
+  /** Never rejects. */
+  send(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Response>>;
+  /** The user's judge for the answer to `hop`, if there is one. */
+  judgeOf(hop: Hop): ((response: Response) => unknown) | undefined;
+  /** Hears how each attempt ended, before its turn passes to another request. */
+  onAttempt?(judgement: Judgement<Response>): void;
+  onRetry(event: FetchRetryEvent<Response>): unknown;
 }
 
-/** Runs a request's attempts, and leaves how it ended on `call`. It never rejects. */
+/** How a request ended. */
+export interface Ending<Response> {
+  readonly judgement: Judgement<Response>;
+  /** From the start of its first attempt. */
+  readonly durationMs: number;
+}
+
+/** The wait after this process had no connection fit to use, which gives others time to free one. */
+const LOCAL_DELAY_MS = 20;
+
+/** Takes one request to its end: acquire, send, judge, wait, and again. It never rejects. */
 export async function exchange<Response>(
-  call: Call<Response>,
+  call: Call,
   policy: Policy,
   driver: Driver<Response>,
-): Promise<void> {
+): Promise<Ending<Response>> {
   const { method, url, signal } = call;
-  let next: Schedule | undefined;
+  const { habits } = driver;
+  const timeoutMs = policy.timeoutMs ?? call.defaultTimeoutMs;
+  let judgement: Judgement<Response> = NOT_SENT;
+  let turn: Turn | undefined;
+  let retries: Retries | undefined;
+  let firstStartedAt: number | undefined;
   let leftMs = policy.totalTimeoutMs;
-  let unauthorized = false;
-  let permit: Permit | undefined;
   try {
     for (;;) {
-      const waiting = driver.acquire();
-      const turn = waiting instanceof Promise ? await waiting : waiting;
-      if (turn === false) return;
-      permit = turn;
+      // Acquire.
+      const waiting = driver.acquire(judgement !== NOT_SENT);
+      const granted = waiting && (await waiting);
+      if (granted === false) break;
+      turn = granted;
+      signal?.throwIfAborted();
+      if (restsOnDoubtedPage(call, policy, judgement)) {
+        turn?.release();
+        judgement = { ...judgement, state: "unknown" };
+        break;
+      }
+
+      const unauthorized = judgement.next === "new-token";
+      const shared = policy.credentials
+        ? await raceAbort(policy.credentials(call, unauthorized, Math.min(timeoutMs, leftMs)), signal)
+        : policy.fixedHeaders;
+      const building = buildHop(call, shared, judgement.detour, habits);
+      let hop = isThenable(building) ? await raceAbort(building, signal) : building;
+      const announcing = driver.beforeSend?.(hop);
+      if (isThenable(announcing)) await raceAbort(announcing, driver.aborted);
       signal?.throwIfAborted();
 
-      const timeoutMs = policy.timeoutMs ?? call.patienceMs;
-      const asked: HeaderMap | undefined =
-        policy.credentials &&
-        (await raceAbort(policy.credentials(call, unauthorized, Math.min(timeoutMs, leftMs)), signal));
-      const opened = call.body?.open();
-      const payload = opened instanceof Promise ? await raceAbort(opened, signal) : opened;
-      const hop: Hop = { url, method, headers: { ...(asked ?? policy.fixedHeaders), ...call.headers }, payload };
-      if (payload?.type) hop.headers["content-type"] ??= payload.type;
-      const clearing = driver.clear?.(hop);
-      if (clearing) await clearing;
-      signal?.throwIfAborted();
-
+      // Send and judge, once for each hop.
       const startedAt = performance.now();
-      const attempt: Attempt<Response> = {
-        permit,
-        headersDueAt: startedAt + timeoutMs,
-        deadline: startedAt + leftMs,
-        left: false,
-        status: 0,
-        headers: undefined,
-        response: undefined,
-        failure: undefined,
-        redirect: undefined,
-      };
+      const limits = { startedAt, headersDueAt: startedAt + timeoutMs, deadline: startedAt + leftMs };
+      firstStartedAt ??= startedAt;
       call.attempts++;
-      await driver.send(attempt, hop);
+      for (;;) {
+        const before: Judgement<Response> = judgement;
+        const reply = await driver.send(hop, limits, turn);
+        const usersJudge = before.state === "ok" ? undefined : driver.judgeOf(hop);
+        const ruling = usersJudge && (await askJudge(usersJudge, reply, driver.aborted));
+        const doubted = call.write && policy.doubts.has(call.key);
+        const evidence: Evidence<Response> = { hop, reply, ruling, doubted, likeFetch: habits.likeFetch };
+        judgement = judge(call, before, evidence);
+        // A body that is streamed to the caller can still fail, and that too is judged.
+        if (reply.finish && judgement.next === "end" && judgement.meaning.applied === "yes" && !judgement.failure) {
+          judgement = judge(call, before, { ...evidence, reply: await reply.finish(true) });
+        }
+        if (judgement.next !== "follow") break;
+        reply.discard?.();
+        hop = await raceAbort(buildHop(call, shared, judgement.detour, habits), driver.aborted);
+      }
+      if (raisesDoubt(judgement)) policy.doubts.add(call.key);
+      driver.onAttempt?.(judgement);
+      const excused = turn ? endTurn(turn, judgement) : false;
+      turn = undefined;
+      if (judgement.state !== "ok") call.body?.close?.();
 
-      const { state, resendable, again, retryAfterMs, verdict } = judge(call, attempt);
-      const excused = permit?.release(verdict);
-      permit = undefined;
-      if (state !== "ok") call.body?.close?.();
-      call.state = state;
-      call.response = attempt.response;
-      call.failure = attempt.failure;
-
-      unauthorized = !unauthorized && attempt.status === 401 && !!asked && resendable;
-      if (!unauthorized && (!again || retryAfterMs > policy.maxWaitMs)) return;
-      next ??= retrySchedule(policy);
-      leftMs = attempt.deadline - performance.now();
-      const delayMs = unauthorized ? 0 : next(retryAfterMs, leftMs, excused);
-      if (delayMs === undefined) return;
+      // Wait.
+      const { next, state, reply, failure } = judgement;
+      leftMs = limits.deadline - performance.now();
+      if (next === "end" || (next === "new-token" && unauthorized)) break;
+      if (failure?.kind === "local" && leftMs > LOCAL_DELAY_MS) {
+        call.attempts--;
+        leftMs -= LOCAL_DELAY_MS;
+        await sleep(LOCAL_DELAY_MS, signal);
+        continue;
+      }
+      retries ??= new Retries(policy);
+      const delayMs = retries.next(judgement, excused, leftMs);
+      if (delayMs === undefined) break;
       leftMs -= delayMs;
-
       signal?.throwIfAborted();
-      await raceAbort(
-        driver.retrying({
-          method,
-          url,
-          attempt: call.attempts,
-          delayMs,
-          state,
-          error: call.failure?.error,
-          result: call.response,
-        }),
-        signal,
-      );
-      if (!unauthorized) await sleep(delayMs, signal);
+      const attempt = call.attempts;
+      const event = { method, url, attempt, delayMs, excused, state, error: failure?.error, result: reply.response };
+      await raceAbort(driver.onRetry(event), signal);
+      reply.discard?.();
+      if (next === "retry") await sleep(delayMs, signal);
+    }
+    const { reply } = judgement;
+    if (reply.finish) {
+      const whole = await reply.finish(false);
+      judgement = { ...judgement, reply: whole, failure: judgement.failure ?? whole.failure };
     }
   } catch (error) {
-    permit?.release();
+    turn?.release();
     call.body?.close?.();
-    call.failure = { error };
+    judgement.reply.discard?.();
+    judgement = { ...judgement, failure: { error, kind: "final" } };
   }
+  return { judgement, durationMs: firstStartedAt === undefined ? 0 : performance.now() - firstStartedAt };
 }
+
+/** Whether the server or the network has just left a write unknown. A stock page that was doubted adds nothing. */
+const raisesDoubt = ({ state, meaning, failure }: Judgement<unknown>): boolean =>
+  state === "unknown" &&
+  meaning.applied === "unknown" &&
+  meaning.transient &&
+  !meaning.imitable &&
+  failure?.kind !== "final";
+
+/** Whether the proof for a resend is a stock page, and other writes have ended unknown since it came. */
+const restsOnDoubtedPage = (call: Call, policy: Policy, { meaning }: Judgement<unknown>): boolean =>
+  meaning.imitable === true && !call.repeatable && policy.doubts.has(call.key);

@@ -1,53 +1,150 @@
-import type { Verdict } from "@dogged/throttle";
-import { readLimits } from "../response/retry-after.js";
-import type { Attempt } from "./attempt.js";
+import { interpret, type Meaning, waitMs } from "@dogged/answers";
+import { withoutQuery } from "../request/url.js";
 import type { Call } from "./call.js";
-import type { State } from "./types.js";
+import { type Detour, readRedirect } from "./redirect.js";
+import type { Failure, Hop, Reply } from "./reply.js";
+import type { Ruling } from "./ruling.js";
+import type { State, VerdictKind } from "./types.js";
 
-interface Judgement {
-  /** The request's state if this attempt is its last. */
-  state: State;
-  /** Another attempt is safe. */
-  resendable: boolean;
-  /** It is also likely to help. */
-  again: boolean;
-  retryAfterMs: number;
-  /** For the throttle. */
-  verdict: Verdict | undefined;
+/** Where a request stands after a reply. Each is made from the one before it. */
+export interface Judgement<Response> {
+  /** The request's state if it ends now. */
+  readonly state: State;
+  /** `follow` a redirect, `retry` after a wait, send again at once with a `new-token`, or `end`. */
+  readonly next: "follow" | "retry" | "new-token" | "end";
+  readonly reply: Reply<Response>;
+  /** What the reply says, about the request and about the server. */
+  readonly meaning: Meaning;
+  /** The reply's failure, or that of the user's judge or of a redirect. */
+  readonly failure: Failure | undefined;
+  /** Where redirects have led. */
+  readonly detour: Detour | undefined;
+  /** What first left a write unknown. From then on, only a success changes its state. */
+  readonly doubt: Doubt | undefined;
 }
 
-const TRANSIENT = [408, 425, 429, 500, 502, 503, 504, 529];
+export interface Doubt {
+  readonly attempt: number;
+  readonly status: number | undefined;
+  readonly failure: Failure | undefined;
+}
 
-/** Server errors that are refusals. Any other may have come after the work was done. */
-const DECLINED = [501, 503, 505, 511, 529];
+/** All that is known of one hop. */
+export interface Evidence<Response> {
+  readonly hop: Hop;
+  readonly reply: Reply<Response>;
+  /** From the user's judge, if there is one and it had an opinion. */
+  readonly ruling: Ruling | undefined;
+  /** Other writes to the origin are ending unknown, so a proxy's stock page proves nothing. */
+  readonly doubted: boolean;
+  readonly likeFetch: boolean;
+}
 
-/** The rules for sending twice, all in one place. It changes nothing, so it may be asked before the body has come. */
-export function judge(call: Call, { status, headers, failure, left, redirect, permit }: Attempt): Judgement {
-  // What a success says of quotas matters only to a throttle.
-  const [wait, quota] = headers && (status >= 400 || permit) ? readLimits(headers, status) : [];
-  const good = status > 0 && status < 400;
-  const refusal = status === 429 || (status === 403 && wait !== undefined);
-  const busy = refusal || TRANSIENT.includes(status);
-  const lost = failure?.kind === "transient";
+export const NOT_SENT: Judgement<never> = {
+  state: "unsent",
+  next: "end",
+  reply: { left: false },
+  meaning: { applied: "no", transient: false, load: "no-answer" },
+  failure: undefined,
+  detour: undefined,
+  doubt: undefined,
+};
 
-  let state: State = "failed";
-  if (call.write ? good || redirect === "accepted" : good && !failure) state = "ok";
-  else if (call.state === "unknown") state = "unknown";
-  else if (!left && !redirect) state = failure?.kind === "invalid" ? "failed" : call.state;
-  else if (call.write && (!status || redirect === "replaced" || (status >= 500 && !DECLINED.includes(status)))) {
-    state = "unknown";
+const RULINGS: Record<VerdictKind, Partial<Meaning>> = {
+  ok: { applied: "yes", transient: false, load: "success" },
+  failed: { applied: "no", transient: false },
+  unknown: { applied: "unknown", transient: false },
+  retry: { applied: "no", transient: true, load: "failure" },
+  throttled: { applied: "no", transient: true, load: "refusal" },
+};
+
+/** What a reply says by itself: by the user's judge, then the dialects, then the status. */
+function meaningOf({ hop, reply, ruling, doubted }: Evidence<unknown>): Meaning {
+  const { answer, failure, followedTo } = reply;
+  const cut = failure?.kind === "transient";
+  if (!answer) {
+    return { applied: reply.left ? "unknown" : "no", transient: cut || failure?.kind === "local", load: "no-answer" };
+  }
+  const { status, headers } = answer;
+  const { write } = hop.question;
+  const meaning = interpret(answer, hop.question);
+  if (write && followedTo && ruling?.kind !== "ok") {
+    return { ...meaning, applied: "unknown", transient: false, reason: `Redirected to ${withoutQuery(followedTo)}` };
+  }
+  if (ruling?.kind === "undecided") return { ...meaning, applied: "unknown", transient: cut || meaning.transient };
+  if (ruling) {
+    const reason = ruling.reason ?? (ruling.kind === "ok" ? undefined : `Judged ${ruling.kind}`);
+    const retryAfterMs = ruling.retryAfterMs || meaning.retryAfterMs || waitMs(status, headers);
+    return { ...meaning, ...RULINGS[ruling.kind], reason, retryAfterMs, fatal: false, imitable: false };
+  }
+  // A read has its answer in any 3xx. For a write, only 303 says that it was carried out.
+  if (status >= 300 && status < 400) return { ...meaning, applied: !write || status === 303 ? "yes" : "unknown" };
+  if (meaning.imitable && doubted) return { ...meaning, applied: "unknown" };
+  return cut && status < 300 ? { ...meaning, transient: true } : meaning;
+}
+
+function stateOfRead(before: Judgement<unknown>, { left }: Reply<unknown>, meaning: Meaning, failure?: Failure): State {
+  if (meaning.applied === "yes" && !failure) return "ok";
+  return left || before.detour || failure?.kind === "invalid" ? "failed" : before.state;
+}
+
+function stateOfWrite(before: Judgement<unknown>, { reply, ruling }: Evidence<unknown>, meaning: Meaning): State {
+  const { detour } = before;
+  if (detour?.asGet) return ruling?.kind === "ok" ? "ok" : before.state;
+  if (meaning.applied === "yes") return "ok";
+  if (meaning.applied === "unknown" || before.doubt) return "unknown";
+  if (detour) {
+    // The first address may have done the work. Only a second that takes such writes, and rejects this one, shows not.
+    const status = reply.answer?.status;
+    return status && status !== 404 && status !== 405 && !meaning.transient ? "failed" : "unknown";
+  }
+  return reply.left || reply.failure?.kind === "invalid" ? "failed" : before.state;
+}
+
+/**
+ * The rules for sending twice, all in one pure function. A request is sent again only if that is harmless, or if the
+ * reply proves that it was not applied.
+ */
+export function judge<Response>(
+  call: Call,
+  before: Judgement<Response>,
+  evidence: Evidence<Response>,
+): Judgement<Response> {
+  const { reply, ruling, likeFetch } = evidence;
+  const { answer } = reply;
+  let meaning = meaningOf(evidence);
+  const approved = ruling?.kind === "ok";
+  const mayRedirect = answer && answer.status > 300 && (!ruling || approved);
+  const redirect = mayRedirect ? readRedirect(call, answer, before.detour, { approved, likeFetch }) : undefined;
+  const thrown = ruling?.thrown ?? (redirect?.error && { error: redirect.error });
+  // The body of a redirect is of no use, so it does not matter if it was cut.
+  const failure: Failure | undefined = thrown ? { ...thrown, kind: "final" } : redirect ? undefined : reply.failure;
+  if (redirect) meaning = { ...meaning, reason: redirect.reason };
+
+  const state = call.write ? stateOfWrite(before, evidence, meaning) : stateOfRead(before, reply, meaning, failure);
+  if (redirect?.detour) {
+    const { detour } = redirect;
+    return {
+      state: call.write ? state : "failed",
+      next: "follow",
+      reply,
+      meaning,
+      failure,
+      detour,
+      doubt: before.doubt,
+    };
   }
 
-  // With a key, 409 means that an earlier copy is still running.
-  const worthIt = status >= 400 ? busy || (status === 409 && call.keyed) : lost;
-  const notApplied = !left || refusal || [401, 408, 425].includes(status) || (status === 503 && wait !== undefined);
-  const resendable = state !== "ok" && (call.repeatable || (notApplied && !redirect)) && !call.body?.spent;
+  const replaced = call.write && before.detour?.asGet;
+  const safe = state !== "ok" && !replaced && (call.repeatable || meaning.applied === "no") && !call.body?.spent;
+  let next: Judgement<Response>["next"] = "end";
+  if (safe && meaning.transient) next = "retry";
+  else if (safe && answer?.status === 401 && !before.detour?.leftOrigin) next = "new-token";
 
-  let kind: Verdict["kind"] = "success";
-  if (refusal) kind = "refusal";
-  else if (busy) kind = status === 503 || status === 529 ? "overload" : "failure";
-  else if (lost && status < 400) kind = "no-answer";
-  const verdict = status || lost ? { kind, retryAfterMs: busy ? wait : undefined, quota } : undefined;
-
-  return { state, resendable, again: resendable && worthIt, retryAfterMs: wait ?? 0, verdict };
+  if (replaced && state === "unknown") meaning = { ...meaning, applied: "unknown", reason: before.meaning.reason };
+  const doubt =
+    before.doubt ?? (state === "unknown" ? { attempt: call.attempts, status: answer?.status, failure } : undefined);
+  // A read starts over. A write stays at the address that it was moved to, since the first may have applied it.
+  const detour = call.write ? before.detour : undefined;
+  return { state, next, reply, meaning, failure, detour, doubt };
 }

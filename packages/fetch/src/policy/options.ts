@@ -1,13 +1,21 @@
+import { type Backoff, exponential, fullJitter } from "@dogged/backoff";
 import { aBoolean, aDuration, aFunction, aLimit, aTimeout, type Rule } from "@dogged/internal";
-import { type HeaderMap, toHeaderMap } from "../request/header-map.js";
+import { type HeaderMap, IDEMPOTENCY_KEY, toHeaderMap } from "../request/header-map.js";
 import { type Credentials, credentials } from "./credentials.js";
+import { Doubts } from "./doubts.js";
 import type { FetchPolicy } from "./types.js";
 
+/** The options that both functions share, with their defaults, and what their requests have in common. */
 export interface Policy extends FetchPolicy<never> {
+  maxAttempts: number;
+  backoff: Backoff;
   maxWaitMs: number;
   totalTimeoutMs: number;
+  /** The `headers` option, if it is no function. */
   fixedHeaders: HeaderMap;
+  /** The `headers` option, if it is one. */
   credentials: Credentials | undefined;
+  doubts: Doubts;
 }
 
 export const policyRules: Record<keyof FetchPolicy<never>, Rule> = {
@@ -21,17 +29,28 @@ export const policyRules: Record<keyof FetchPolicy<never>, Rule> = {
   repeatable: aBoolean,
   idempotencyKey: aBoolean,
   onRetry: aFunction,
+  fetch: aFunction,
 };
 
-/** `maxAttempts` and `backoff` are left as they are, since the schedule's own defaults are those of a single call. */
+/** The defaults here are those of `createFetch`. */
 export function resolvePolicy(options: FetchPolicy<never>): Policy {
-  const { headers, maxWaitMs = 60_000, totalTimeoutMs = Infinity } = options;
+  const { headers } = options;
   const asked = typeof headers === "function";
+  const fixedHeaders = asked ? {} : toHeaderMap(headers);
+  if (fixedHeaders[IDEMPOTENCY_KEY]) {
+    throw new TypeError(
+      "headers must not have an Idempotency-Key, or the server would take every write for a copy of the first. " +
+        "Give each request its own, or set idempotencyKey: true",
+    );
+  }
   return {
     ...options,
-    maxWaitMs,
-    totalTimeoutMs,
-    fixedHeaders: asked ? {} : toHeaderMap(headers),
+    maxAttempts: options.maxAttempts ?? 3,
+    backoff: options.backoff ?? fullJitter(exponential({ baseMs: 100, maxMs: 10_000 })),
+    maxWaitMs: options.maxWaitMs ?? 60_000,
+    totalTimeoutMs: options.totalTimeoutMs ?? Infinity,
+    fixedHeaders,
     credentials: asked ? credentials(headers) : undefined,
+    doubts: new Doubts(),
   };
 }

@@ -6,11 +6,11 @@ import { brisk, clients, closedPort, faulty, flaky, serve } from "../../test/sup
 import { createFetch, ensureOk } from "../index.js";
 
 const post = { method: "POST", body: "row" };
-const later = (status) => ({ status, headers: { "retry-after": "0" } });
+const later = (status) => ({ status, headers: { "retry-after": "1" } });
 const to = (status, location) => ({ status, headers: { location } });
 
 describe.each(clients)("%s", (_, send) => {
-  test.each(["apply-reset", "apply-500", 502, 504])("a POST that meets %s is sent once, and unknown", async (fault) => {
+  test.each(["apply-reset", "apply-500", 408, 501, 502, 503, 504, 522, 529])("a POST that meets %s is sent once, and unknown", async (fault) => {
     const server = await faulty(fault);
     expect(await send(server.url, post)).toMatchObject({ state: "unknown", error: { retryable: false } });
     expect(server.received).toHaveLength(1);
@@ -48,7 +48,10 @@ describe.each(clients)("%s", (_, send) => {
     const controller = new AbortController();
     const server = await flaky({ script: () => controller.abort() ?? "apply-hang" });
     const { state, error } = await send(server.url, { ...post, signal: controller.signal });
-    expect([state, error]).toEqual(["unknown", controller.signal.reason]);
+    const { reason } = controller.signal;
+    expect([state, error.name, error.retryable]).toEqual(["unknown", "AbortError", false]);
+    expect(error.cause).toBe(reason);
+    expect(Object.keys(reason)).toEqual([]);
   });
 
   test("a POST is still a write as a Request, or typed as post, and so is a method of unknown meaning", async () => {
@@ -60,13 +63,13 @@ describe.each(clients)("%s", (_, send) => {
     expect(server.received.map(({ method }) => method)).toEqual(["POST", "POST", "PATCH", "LOCK"]);
   });
 
-  test.each([408, 425, 429, later(503), later(403)])("a POST is sent again after the proof %j", async (fault) => {
+  test.each([425, 429, 521, later(503), later(403)])("a POST is sent again after the proof %j", async (fault) => {
     const server = await faulty(fault);
     expect((await send(server.url, post)).state).toBe("ok");
     expect([server.received.length, server.applied.length]).toEqual([2, 1]);
   });
 
-  test.each([400, 403, 409, 422, 501, 503, 529])("a POST answered %d has failed, and is not resent", async (status) => {
+  test.each([400, 403, 409, 422])("a POST answered %d has failed, and is not resent", async (status) => {
     const server = await faulty(status);
     expect(await send(server.url, post)).toMatchObject({ state: "failed", status });
     expect(server.received).toHaveLength(1);
@@ -93,7 +96,7 @@ describe.each(clients)("%s", (_, send) => {
     for (const status of [302, 307]) {
       for (const page of [await closedPort(), (await flaky({ script: () => 429 })).url]) {
         const server = await faulty(to(status, page));
-        expect(["unknown", "failed"]).toContain((await send(server.url, post)).state);
+        expect((await send(server.url, post)).state).toBe("unknown");
         expect(server.received).toHaveLength(1);
       }
     }

@@ -1,12 +1,41 @@
 import type { Backoff } from "@dogged/backoff";
 
 /**
- * - `ok`: status under 400, with the whole body. An accepted write stays `ok` if its body or redirect then fails.
- * - `failed`: refused, invalid, or a read that ran out of attempts.
+ * - `ok`: a success, with the whole body. An accepted write stays `ok` if its body or redirect then fails.
+ * - `failed`: a write that was provably not applied, an invalid request, or a read that did not succeed.
  * - `unknown`: a write may have been applied. Check before you send it again.
  * - `unsent`: it provably never reached the server.
  */
 export type State = "ok" | "failed" | "unknown" | "unsent";
+
+/**
+ * - `ok`: it succeeded.
+ * - `failed`: it was not applied, and is not to be sent again.
+ * - `unknown`: a write may have been applied. A read fails.
+ * - `retry`: it was not applied, so try again.
+ * - `throttled`: it was not applied, so slow down and try again.
+ */
+export type VerdictKind = "ok" | "failed" | "unknown" | "retry" | "throttled";
+
+/** What a `judge` says of a response. `reason` goes in the error's message, and `retryAfterMs` is the least wait. */
+export type JudgeVerdict =
+  VerdictKind | { kind: VerdictKind; reason?: string | undefined; retryAfterMs?: number | undefined };
+
+export interface JudgeContext<Input> {
+  /** Of the request that this response answers, which a redirect may have changed. */
+  method: string;
+  url: string;
+  /** From 1. */
+  attempt: number;
+  /** The request, as it was given. */
+  input: Input;
+}
+
+/** Says what a response means, or returns nothing to leave it to the default rules. If it throws, a write is `unknown`. */
+export type Judge<Result, Input> = (
+  response: Result,
+  context: JudgeContext<Input>,
+) => JudgeVerdict | undefined | PromiseLike<JudgeVerdict | undefined>;
 
 export interface HeadersContext {
   method: string;
@@ -31,6 +60,8 @@ export interface FetchRetryEvent<Result> {
   attempt: number;
   /** The wait that is about to begin. */
   delayMs: number;
+  /** The throttle blames the server and not this request, so the attempt does not count toward `maxAttempts`. */
+  excused: boolean;
   /** The state that the request would have if it ended now. */
   state: State;
   /** Why there was no whole answer, if there was none. */
@@ -61,4 +92,6 @@ export interface FetchPolicy<Event> {
   idempotencyKey?: boolean | undefined;
   /** Awaited before each wait. If it throws, the request ends with that error. */
   onRetry?: ((event: Event) => unknown) | undefined;
+  /** Sends through this function, which then decides on connections and proxies. @default The platform's own means */
+  fetch?: typeof fetch | undefined;
 }

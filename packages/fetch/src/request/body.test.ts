@@ -77,7 +77,7 @@ describe.each(clients)("%s", (_, send) => {
       yield "start";
       throw error;
     }
-    expect((await send(server.url, { method: "PUT", body: broken })).error).toBe(error);
+    expect((await send(server.url, { method: "PUT", body: broken })).error.cause).toBe(error);
     expect(opened).toBe(1);
   });
 

@@ -1,4 +1,4 @@
-import type { HeaderReader } from "./header-values.js";
+import type { HeaderReader } from "@dogged/answers";
 
 /** A response that has been read whole, so its methods return at once, as often as you like. */
 export interface BufferedResponse {
@@ -6,6 +6,8 @@ export interface BufferedResponse {
   readonly headers: Headers;
   /** The same as `headers.get(name)`, without the microseconds that building `headers` takes. */
   header(name: string): string | null;
+  /** The headers as a plain object, by lower-case name. */
+  headerRecord(): Record<string, string>;
   /** After any redirects. */
   readonly url: string;
   bytes(): Uint8Array<ArrayBuffer>;
@@ -17,7 +19,15 @@ export interface BufferedResponse {
 /** Response headers as a transport has them. Building a `Headers` costs microseconds, and most are never read. */
 export interface LazyHeaders extends HeaderReader {
   build(): Headers;
+  record(): Record<string, string>;
 }
+
+/** For headers that are already built. */
+export const builtHeaders = (headers: Headers): LazyHeaders => ({
+  get: (name) => headers.get(name),
+  build: () => headers,
+  record: () => Object.fromEntries(headers),
+});
 
 const decoder = /* @__PURE__ */ new TextDecoder();
 const SMALL_BYTES = 1 << 14;
@@ -64,6 +74,10 @@ export class Buffered implements BufferedResponse {
 
   header(name: string): string | null {
     return this.#source.get(name.toLowerCase());
+  }
+
+  headerRecord(): Record<string, string> {
+    return this.#source.record();
   }
 
   bytes(): Uint8Array<ArrayBuffer> {

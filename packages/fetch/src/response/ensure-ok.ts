@@ -1,9 +1,11 @@
-import { mark } from "../policy/mark.js";
+import { waitMs } from "@dogged/answers";
+import { findings } from "../policy/explain.js";
+import { stateFields } from "../policy/stated-error.js";
 import type { State } from "../policy/types.js";
+import { withoutQuery } from "../request/url.js";
 import type { BufferedResponse } from "./buffered-response.js";
-import { readLimits } from "./retry-after.js";
 
-/** A response with a status of 400 or more. */
+/** A response that is no success: its status is 400 or more, or a judge, a dialect or a redirect says so. */
 export class HttpError<Result extends Response | BufferedResponse = Response | BufferedResponse> extends Error {
   override readonly name = "HttpError";
   readonly status: number;
@@ -17,22 +19,21 @@ export class HttpError<Result extends Response | BufferedResponse = Response | B
   declare readonly response: Result;
 
   constructor(response: Result) {
-    // A query may hold a secret, and messages end up in logs.
-    super(`HTTP ${response.status}${response.url && ` from ${response.url.replace(/[?#].*/, "")}`}`);
-    this.status = response.status;
-    [this.retryAfterMs] = readLimits(response.headers, response.status);
+    const { status, url } = response;
+    const { state, addendum = "" } = findings.get(response) ?? {};
+    super(`HTTP ${status}${url && ` from ${withoutQuery(url)}`}${addendum}`);
+    this.status = status;
+    this.retryAfterMs = waitMs(status, response.headers);
     Object.defineProperty(this, "response", { value: response });
+    if (state) Object.assign(this, stateFields(state));
   }
 }
 
-/** The state of each write that ended on an error status, so that its HttpError can forbid a second write. */
-export const writeStates = /* @__PURE__ */ new WeakMap<object, State>();
-
-/** Gives back a response whose status is under 400, and throws an `HttpError` for any other. */
+/** Gives back a response that is a success, and throws an `HttpError` for any other. */
 export async function ensureOk<Result extends Response | BufferedResponse>(
   response: Result | PromiseLike<Result>,
 ): Promise<Result> {
   const answer = await response;
-  if (answer.status < 400) return answer;
-  throw mark(new HttpError(answer), writeStates.get(answer));
+  if (findings.get(answer)?.accepted ?? answer.status < 400) return answer;
+  throw new HttpError(answer);
 }

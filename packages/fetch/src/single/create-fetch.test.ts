@@ -3,9 +3,8 @@ import { constant } from "@dogged/backoff";
 import { retryable } from "@dogged/retry";
 import { createThrottle } from "@dogged/throttle";
 import { expect, test, vi } from "vitest";
-// As built, since its private names are shortened.
-import * as browser from "../../dist/browser.js";
 import { brisk, faulty, flaky, pour, range, serve } from "../../test/support.js";
+import * as browser from "../browser.js";
 import { createFetch } from "../index.js";
 
 const reason = new Error("enough");

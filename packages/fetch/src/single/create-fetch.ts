@@ -1,69 +1,52 @@
-import { aFunction, checkOptions, noop, onAbort, type Rule } from "@dogged/internal";
+import { aFunction, checkOptions, type Rule } from "@dogged/internal";
 import type { Throttle } from "@dogged/throttle";
-import type { Attempt, Hop } from "../policy/attempt.js";
+import { browserPlatform, type Platform } from "../platform/platform.js";
 import { type Call, createCall } from "../policy/call.js";
 import { exchange } from "../policy/exchange.js";
-import { mark, markFor } from "../policy/mark.js";
+import { earlierDoubt, recordFinding } from "../policy/explain.js";
 import { policyRules, resolvePolicy } from "../policy/options.js";
-import { asRequest, parseUrl, readParts } from "../request/parts.js";
-import { writeStates } from "../response/ensure-ok.js";
-import { watchIdle } from "./idle.js";
-import { type Send, sender } from "./send.js";
+import { withState } from "../policy/stated-error.js";
+import { asRequest, readParts } from "../request/parts.js";
+import { parseUrl } from "../request/url.js";
+import { guardBody } from "./body-guards.js";
+import { type Client, SingleDriver } from "./driver.js";
 import type { CreateFetchOptions, RetryingFetch, RetryingInit } from "./types.js";
-
-/** Sends one attempt. A platform that shows its redirects follows them here, to know what became of a write. */
-export type Route = (send: Send, call: Call<Response>, attempt: Attempt<Response>, hop: Hop) => Promise<unknown>;
 
 const aThrottle: Rule = ["a createThrottle()", (throttle) => throttle === false || !!(throttle as Throttle)?.lane];
 
-export const discard = (response: Response | undefined): unknown => response?.body?.cancel?.().catch(noop);
+/** An address that cannot be parsed has none. Fetch says what is wrong with it. */
+const originOf = (url: string): string => (URL.canParse(url, globalThis.location?.href) ? parseUrl(url).origin : "");
 
-export function buildFetch(options: CreateFetchOptions, route: Route): RetryingFetch {
-  checkOptions(options, { ...policyRules, fetch: aFunction, throttle: aThrottle });
+export function buildFetch(options: CreateFetchOptions, platform: Platform): RetryingFetch {
+  checkOptions(options, { ...policyRules, judge: aFunction, throttle: aThrottle });
   const policy = resolvePolicy(options);
-  const { fetch: base, throttle, onRetry, idleTimeoutMs = Infinity } = options;
-  const lane = throttle ? throttle.lane({ bounded: true }) : undefined;
+  const lane = options.throttle ? options.throttle.lane({ bounded: true }) : undefined;
+  const habits = { buffered: false, throttled: lane !== undefined, likeFetch: true };
+  const client: Client = { options, policy, platform, lane, habits };
 
   return async (input: RequestInfo | URL, given?: RetryingInit): Promise<Response> => {
     const init = given ?? {};
-    let call: Call<Response>;
+    let call: Call;
     try {
       const parts = readParts(input, init);
       const signal = (init.signal === undefined ? asRequest(input)?.signal : init.signal) ?? undefined;
-      const origin = lane || policy.credentials ? parseUrl(parts.url).origin : "";
+      // A plain GET has no use for its origin, and saves the parse.
+      const origin = lane || policy.credentials || parts.method ? originOf(parts.url) : "";
       call = createCall(parts, policy, origin, [input, given], signal);
     } catch (error) {
-      throw mark(error, "failed");
+      throw withState(error, "failed");
     }
 
-    const send = sender(base ?? fetch, input, init, call, policy);
-    // A retry loop whose timeout this is looks at its reason before this call has ended.
-    const unlisten = onAbort(call.signal, (reason) => markFor(call, reason));
-    await exchange(call, policy, {
-      acquire: () => lane?.acquire(call),
-      send: (attempt, hop) => route(send, call, attempt, hop),
-      async retrying(event) {
-        try {
-          await onRetry?.(event);
-        } finally {
-          discard(event.result);
-        }
-      },
-    });
-
-    unlisten();
-
-    const { failure, response } = call;
-    if (failure || !response) {
-      discard(response);
-      throw markFor(call, failure?.error);
+    const { judgement } = await exchange(call, policy, new SingleDriver(client, call, input, init));
+    const { state, failure, reply } = judgement;
+    if (failure || !reply.response) {
+      reply.discard?.();
+      throw call.write ? withState(failure?.error, state, earlierDoubt(call, judgement)) : failure?.error;
     }
-    const answer = idleTimeoutMs < Infinity ? watchIdle(response, idleTimeoutMs, call) : response;
-    if (call.write) writeStates.set(answer, call.state);
-    return answer;
+    recordFinding(call, judgement);
+    return call.write ? guardBody(reply.response, state) : reply.response;
   };
 }
 
 /** A drop-in for `fetch` that retries what is safe to retry. */
-export const createFetch = (options: CreateFetchOptions = {}): RetryingFetch =>
-  buildFetch(options, (send, _, attempt, hop) => send(attempt, hop));
+export const createFetch = (options: CreateFetchOptions = {}): RetryingFetch => buildFetch(options, browserPlatform);

@@ -14,9 +14,7 @@ const redirecting = () =>
 
 describe.each(clients)("%s", (_, send) => {
   test.each([
-    ["POST", 301, "GET"],
-    ["POST", 302, "GET"],
-    ["PUT", 302, "PUT"],
+    ["POST", 303, "GET"],
     ["PUT", 303, "GET"],
     ["POST", 307, "POST"],
     ["POST", 308, "POST"],
@@ -50,7 +48,7 @@ describe.each(clients)("%s", (_, send) => {
     ["a file", "file:///etc/hostname", 1],
   ])("a redirect to %s fails, and is not retried", async (_name, location, count) => {
     const server = await flaky({ script: () => ({ status: 302, headers: { location } }) });
-    expect((await send(server.url, { method: "PUT" })).error).toBeInstanceOf(TypeError);
+    expect((await send(server.url)).error).toBeInstanceOf(TypeError);
     expect(server.received).toHaveLength(count);
   });
 

@@ -1,25 +1,26 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Dispatcher } from "undici";
 import type { BodySink, Flow, Receiver, Transport } from "../bulk/transport.js";
-import type { Hop } from "../policy/attempt.js";
+import { addressOf } from "../request/address.js";
 import { decompress } from "./decompress.js";
-import { type Line, proxySettings, returnLine, takeLine } from "./lines.js";
-import { kindByCode } from "./network-error.js";
+import { Lease } from "./lease.js";
+import { diagnose } from "./network-error.js";
 import { RawHeaders } from "./raw-headers.js";
-import { follow, isRedirect } from "./redirect.js";
+import { undiciBody } from "./request-body.js";
+import type { Route } from "./route.js";
 
 type Controller = Dispatcher.DispatchController;
 
 /** One request in undici's hands. */
 class Handler implements Dispatcher.DispatchHandler, Flow {
-  line: Line | undefined;
+  lease: Lease | undefined = undefined;
   private controller: Controller | undefined;
   private aborted: Error | undefined;
   private sink: BodySink;
 
   constructor(
     private readonly receiver: Receiver,
-    private readonly hop: Hop,
+    private readonly method: string,
   ) {
     this.sink = receiver;
   }
@@ -27,7 +28,8 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   /** undici calls this on a connected socket, before it writes the first byte. */
   onRequestStart(controller: Controller): void {
     this.controller = controller;
-    if (this.aborted) controller.abort(this.aborted);
+    const refusal = this.aborted ?? this.lease?.starting();
+    if (refusal) controller.abort(refusal);
     else this.receiver.sent();
   }
 
@@ -35,10 +37,10 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
     if (status < 200) return;
     const { receiver } = this;
     const headers = new RawHeaders(fields);
-    const bodiless = status === 204 || status === 304 || this.hop.method === "HEAD";
+    const bodiless = status === 204 || status === 304 || this.method === "HEAD";
     const encoding = bodiless ? null : headers.get("content-encoding");
     if (encoding) [this.sink, receiver.flow] = decompress(encoding, receiver, this);
-    receiver.start(status, headers, this.hop.url, bodiless || encoding ? 0 : Number(fields["content-length"]));
+    receiver.start(status, headers, bodiless || encoding ? 0 : Number(fields["content-length"]));
     // undici would wait for the body that the length promises, or fail for the lack of it.
     if ((status === 204 || status === 304) && (fields["transfer-encoding"] || Number(fields["content-length"]))) {
       receiver.end();
@@ -51,15 +53,15 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   }
 
   onResponseEnd(): void {
-    if (this.line) returnLine(this.line);
-    this.line = this.controller = undefined;
+    this.lease?.ended();
+    this.controller = undefined;
     this.sink.end();
   }
 
   onResponseError(_: Controller | undefined, error: Error): void {
     this.controller = undefined;
-    this.abort();
-    this.sink.fail(error);
+    this.lease?.failed(error);
+    this.sink.fail(diagnose(error) ?? { error, kind: "transient" });
   }
 
   resume(): void {
@@ -67,37 +69,31 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   }
 
   abort(): void {
-    const { line, controller } = this;
-    this.line = this.controller = undefined;
+    const { controller } = this;
+    this.controller = undefined;
     this.aborted ??= new Error("Aborted");
     controller?.abort(this.aborted);
-    line?.close();
+    this.lease?.failed();
   }
 }
 
 /** Drives undici's dispatcher directly, which builds no Request, Response, stream or signal. */
-export function undiciTransport(dispatcher: Dispatcher | undefined): Transport {
-  const proxy = proxySettings();
-  return {
-    isRedirect,
-    follow,
-    kindOf: (error) => kindByCode(error) ?? "transient",
-    open(hop, url, _redirect, receiver) {
-      const { headers, method } = hop;
-      headers.accept ??= "*/*";
-      // A range of compressed bytes could not be decompressed.
-      headers["accept-encoding"] ??= headers.range ? "identity" : "gzip, deflate, br";
-      headers["user-agent"] ??= "dogged";
-      const handler = new Handler(receiver, hop);
-      receiver.flow = handler;
-      const { origin, path } = url;
-      const body = (hop.payload?.data ?? null) as string | null;
+export function undiciTransport(route: Route, dispatcher: Dispatcher | undefined): Transport {
+  return (call, { url, method, headers, payload }, receiver) => {
+    const handler = new Handler(receiver, method);
+    receiver.flow = handler;
+    headers.accept ??= "*/*";
+    // A range of compressed bytes could not be decompressed.
+    headers["accept-encoding"] ??= headers.range ? "identity" : "gzip, deflate, br";
+    headers["user-agent"] ??= "dogged";
+    try {
+      const { origin, path } = addressOf(url);
+      const body = undiciBody(payload, headers);
       const options = { origin, path, method, headers, body, blocking: false, headersTimeout: 0, bodyTimeout: 0 };
-      if (dispatcher) dispatcher.dispatch(options, handler);
-      else {
-        handler.line = takeLine(origin, proxy);
-        handler.line.dispatcher.dispatch(options, handler);
-      }
-    },
+      if (!dispatcher) handler.lease = new Lease(origin, route, !call.repeatable);
+      (dispatcher ?? handler.lease?.dispatcher)?.dispatch(options, handler);
+    } catch (error) {
+      handler.onResponseError(undefined, error as Error);
+    }
   };
 }

@@ -1,0 +1,43 @@
+import { failureOfFetch, initOf, type Platform } from "../platform/platform.js";
+import { builtHeaders } from "../response/buffered-response.js";
+import type { Receiver, Transport } from "./transport.js";
+
+const HIDDEN_REDIRECT = 'This platform hides redirects, so redirect cannot be "manual"';
+
+async function pump(send: (signal: AbortSignal) => Promise<Response>, receiver: Receiver): Promise<void> {
+  const controller = new AbortController();
+  let resume: (() => void) | undefined;
+  receiver.flow = {
+    resume: () => resume?.(),
+    abort(reason) {
+      controller.abort(reason);
+      resume?.();
+    },
+  };
+  receiver.sent();
+  const response = await send(controller.signal);
+  if (!response.status) throw new RangeError(HIDDEN_REDIRECT);
+  receiver.start(response.status, builtHeaders(response.headers), 0, response.redirected ? response.url : undefined);
+  // Safari cannot iterate over a stream.
+  for (const reader = response.body?.getReader(); reader; ) {
+    // A fetch of the user's own may ignore its signal.
+    if (controller.signal.aborted) return reader.cancel();
+    const { done, value } = await reader.read();
+    if (done) break;
+    if (receiver.data(value) || controller.signal.aborted) continue;
+    await new Promise<void>((resolve) => {
+      resume = resolve;
+    });
+  }
+  receiver.end();
+}
+
+/** Sends through `base`, or through whatever the global fetch is at the time. */
+export function fetchTransport(base: typeof fetch | undefined, platform: Platform): Transport {
+  return (call, hop, receiver) => {
+    const init: RequestInit = { ...initOf(hop), redirect: call.redirect ?? "follow" };
+    const send = (signal: AbortSignal): Promise<Response> =>
+      (base ?? fetch)(hop.url, { ...init, ...platform.initFor(call, hop), signal });
+    pump(send, receiver).catch((error) => receiver.fail(failureOfFetch(platform, error, hop.url, init)));
+  };
+}

@@ -1,0 +1,59 @@
+import type { Socket } from "node:net";
+import { noop } from "@dogged/internal";
+import { type buildConnector, Client, type Dispatcher, EnvHttpProxyAgent } from "undici";
+import { FRESH_MS } from "./pauses.js";
+import type { Route } from "./route.js";
+import { ignoreContinue, readBeforeFailing } from "./socket-fixes.js";
+
+/** Node's default is 16 KiB, which some sites pass with their cookies and policies. Browsers take 256 KiB. */
+const MOST_HEADER_BYTES = 300 * 1024;
+
+/** One connection to one origin, for one request at a time. It reconnects by itself when it has been closed. */
+export class Connection {
+  readonly dispatcher: Dispatcher;
+  /** The last time, on the wall clock, at which the server is known to have had it open. */
+  provenAt = 0;
+  /** Call it as each request is written. */
+  expectAnswer = noop;
+  private connecting: Socket | undefined;
+
+  constructor(
+    readonly name: string,
+    origin: string,
+    { connect, tls, proxies }: Route,
+  ) {
+    const factory = (to: string | URL, options: object): Client =>
+      new Client(to, { connect: this.observed((options as Route).connect), maxHeaderSize: MOST_HEADER_BYTES });
+    // Plain HTTP is relayed, because Squid allows CONNECT only to the ports of HTTPS.
+    this.dispatcher = proxies
+      ? new EnvHttpProxyAgent({ ...proxies, connect, requestTls: tls, proxyTunnel: false, factory })
+      : factory(origin, { connect });
+  }
+
+  /** Whether the server may have closed it without our knowing yet. */
+  isStale(now: number): boolean {
+    return now - this.provenAt > FRESH_MS;
+  }
+
+  close(): void {
+    this.dispatcher.destroy().catch(noop);
+    // undici leaves a socket that is still connecting to its own timeout, and the process with it.
+    this.connecting?.destroy();
+  }
+
+  private observed(connect: buildConnector.connector): buildConnector.connector {
+    return (options, callback) => {
+      const started: unknown = connect(options, (...result) => {
+        const [, socket] = result;
+        this.connecting = undefined;
+        if (socket) {
+          this.provenAt = Date.now();
+          this.expectAnswer = ignoreContinue(socket);
+          readBeforeFailing(socket);
+        }
+        callback(...result);
+      });
+      this.connecting = started instanceof Promise ? undefined : (started as Socket | undefined);
+    };
+  }
+}

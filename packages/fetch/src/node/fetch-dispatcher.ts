@@ -1,0 +1,66 @@
+import type { Dispatcher } from "undici";
+import type { Payload } from "../request/body.js";
+import type { HeaderMap } from "../request/header-map.js";
+import { Lease } from "./lease.js";
+import { undiciBody } from "./request-body.js";
+import type { Route } from "./route.js";
+
+/** What Node's fetch needs of a dispatcher. */
+export interface FetchDispatcher {
+  dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): boolean;
+  isMockActive?: boolean | undefined;
+}
+
+/** undici's own timeouts, which would cut a longer one of the user's short. */
+export type Timeouts = Pick<Dispatcher.DispatchOptions, "headersTimeout" | "bodyTimeout">;
+
+/** Makes fetch's handler report to `lease`. Node 26 has the newer names for these events, and those before it the older. */
+function reporting(handler: Dispatcher.DispatchHandler, lease: Lease): Dispatcher.DispatchHandler {
+  const before = (name: keyof Dispatcher.DispatchHandler, report: (...args: never[]) => void): void => {
+    const original = handler[name] as ((...args: never[]) => unknown) | undefined;
+    if (!original) return;
+    Reflect.set(handler, name, (...args: never[]) => {
+      report(...args);
+      return original.apply(handler, args);
+    });
+  };
+  const start = (abort: (error: Error) => void): void => {
+    const refusal = lease.starting();
+    if (refusal) abort(refusal);
+  };
+  before("onRequestStart", (controller: Dispatcher.DispatchController) => start((error) => controller.abort(error)));
+  before("onResponseEnd", () => lease.ended());
+  before("onResponseError", (_: unknown, error: Error) => lease.failed(error));
+  before("onConnect", start);
+  before("onComplete", () => lease.ended());
+  before("onError", (error: Error) => lease.failed(error));
+  return handler;
+}
+
+/** Sends one request of fetch's on a pooled connection. `bypassed` is a body that fetch was not given. */
+export const pooledDispatcher = (
+  route: Route,
+  needsFresh: boolean,
+  timeouts: Timeouts,
+  bypassed: { payload: Payload | undefined; headers: HeaderMap } | undefined,
+): FetchDispatcher => ({
+  dispatch(given, handler) {
+    const options = { ...given, ...timeouts };
+    if (bypassed) {
+      // Fetch has stated the length of the empty body that it knows of.
+      const { "content-length": _, ...stated } = given.headers as HeaderMap;
+      const length = bypassed.headers["content-length"];
+      const headers: HeaderMap = length ? { ...stated, "content-length": length } : stated;
+      options.headers = headers;
+      options.body = undiciBody(bypassed.payload, headers);
+    }
+    const lease = new Lease(`${given.origin}`, route, needsFresh);
+    return lease.dispatcher.dispatch(options, reporting(handler, lease));
+  },
+});
+
+/** Sends one request of fetch's through the user's dispatcher. */
+export const forwardingDispatcher = (target: FetchDispatcher, timeouts: Timeouts): FetchDispatcher => ({
+  isMockActive: target.isMockActive,
+  dispatch: (options, handler) => target.dispatch({ ...options, ...timeouts }, handler),
+});

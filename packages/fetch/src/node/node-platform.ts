@@ -1,0 +1,45 @@
+import type { Platform } from "../platform/platform.js";
+import { type FetchDispatcher, forwardingDispatcher, pooledDispatcher, type Timeouts } from "./fetch-dispatcher.js";
+import { fetchIsReplaced, usersGlobalDispatcher } from "./interception.js";
+import { diagnose } from "./network-error.js";
+import type { Route } from "./route.js";
+
+interface Settings {
+  route: Route;
+  /** The user gave a `fetch`, which makes its own connections. */
+  ownFetch: boolean;
+  /** The user gave `tls`, which only this package's connections know of. */
+  ownTls: boolean;
+  /** This package times the silences in a body. */
+  timesBodies: boolean;
+}
+
+/** Node's fetch. Redirects are followed here, to know what became of a write and to keep credentials from other origins. */
+export function nodePlatform({ route, ownFetch, ownTls, timesBodies }: Settings): Platform {
+  const timeouts: Timeouts = timesBodies ? { headersTimeout: 0, bodyTimeout: 0 } : { headersTimeout: 0 };
+
+  function usersDispatcher(given: object | undefined): FetchDispatcher | undefined {
+    const global: FetchDispatcher | undefined = usersGlobalDispatcher();
+    const { dispatcher } = (given ?? {}) as { dispatcher?: FetchDispatcher };
+    return dispatcher ?? (ownTls && !global?.isMockActive ? undefined : global);
+  }
+
+  return {
+    diagnose,
+    initFor(call, hop, given) {
+      const data = hop.payload?.data;
+      const streamed = data instanceof ReadableStream;
+      const users = ownFetch ? undefined : usersDispatcher(given);
+      // Unless it is told that no redirect can follow, Node's fetch keeps a copy of all that it streams. So a stream
+      // goes around it where that is possible, and elsewhere cannot be redirected.
+      const bypass = (streamed || data instanceof Blob) && !ownFetch && !users && !fetchIsReplaced();
+      const uncopied = streamed && !bypass && call.redirect !== "manual";
+      const init: RequestInit = uncopied ? { redirect: "error", window: null } : { redirect: "manual" };
+      if (ownFetch) return init;
+      const dispatcher = users
+        ? forwardingDispatcher(users, timeouts)
+        : pooledDispatcher(route, !call.repeatable, timeouts, bypass ? hop : undefined);
+      return { ...init, ...(bypass && { body: new Uint8Array() }), dispatcher } as RequestInit;
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import type { Call } from "../policy/call.js";
+import type { Failure, Hop } from "../policy/reply.js";
+
+/** How a platform's fetch is called, and what its errors say. */
+export interface Platform {
+  /** What to add to the options that the caller has `given` fetch, for this hop. */
+  initFor(call: Call, hop: Hop, given?: object): RequestInit | undefined;
+  /** What an error's code says, where errors have codes. */
+  diagnose(error: unknown): Failure | undefined;
+}
+
+/** A browser's fetch follows redirects by itself, and gives no proof that a request did not leave. */
+export const browserPlatform: Platform = { initFor: () => undefined, diagnose: () => undefined };
+
+/** The options that make fetch send `hop`. */
+export const initOf = ({ method, headers, payload }: Hop): RequestInit =>
+  ({ method, headers, body: payload?.data, duplex: "half" }) as RequestInit;
+
+/** What an error that fetch threw for `url` and `init` says about trying again. */
+export function failureOfFetch(platform: Platform, error: unknown, url: string, init: RequestInit): Failure {
+  const diagnosed = platform.diagnose(error);
+  if (diagnosed) return diagnosed;
+  if ((error as Error | undefined)?.name !== "TypeError") return { error, kind: "final" };
+  // Fetch throws a bare TypeError both for a dead network and for a request that it cannot make. Building one tells.
+  return isValid(url, init) ? { error, kind: "transient" } : { error, kind: "invalid", unsent: true };
+}
+
+function isValid(url: string, init: RequestInit): boolean {
+  try {
+    return new Request(url, { ...init, body: init.body && "", signal: null }).url.startsWith("http");
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,26 @@
+/** How long one write that ends unknown puts its origin's stock pages in doubt. */
+const DOUBT_MS = 10_000;
+
+/**
+ * Remembers the origins where a write has lately ended unknown. A proxy's stock 503 page is no proof there, because an
+ * `error_page` rewrite or the proxy's own retries may be showing that page for the same trouble.
+ */
+export class Doubts {
+  /** When each doubt ends, the earliest first. */
+  private readonly endsAt = new Map<string, number>();
+
+  add(origin: string): void {
+    const now = performance.now();
+    for (const [known, endsAt] of this.endsAt) {
+      if (endsAt > now) break;
+      this.endsAt.delete(known);
+    }
+    this.endsAt.delete(origin);
+    this.endsAt.set(origin, now + DOUBT_MS);
+  }
+
+  has(origin: string): boolean {
+    const endsAt = this.endsAt.get(origin);
+    return endsAt !== undefined && endsAt > performance.now();
+  }
+}

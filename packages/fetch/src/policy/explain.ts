@@ -1,0 +1,34 @@
+import type { Call } from "./call.js";
+import type { Judgement } from "./judge.js";
+import { messageOf } from "./stated-error.js";
+import type { State } from "./types.js";
+
+/** What was made of a response, for `HttpError` and `ensureOk`. */
+export interface Finding {
+  /** It is the success that the caller was waiting for. */
+  readonly accepted: boolean;
+  /** For a write. */
+  readonly state: State | undefined;
+  /** What to add to a message that gives the status. */
+  readonly addendum: string;
+}
+
+/** Kept beside the responses, since those are the platform's own objects. */
+export const findings = /* @__PURE__ */ new WeakMap<object, Finding>();
+
+/** Names the earlier attempt that left a write unknown, which the last attempt's error would hide. */
+export function earlierDoubt(call: Call, { doubt, failure, state }: Judgement<unknown>): string {
+  if (!doubt || state !== "unknown" || (doubt.attempt === call.attempts && doubt.failure === failure)) return "";
+  const cause = doubt.failure ? messageOf(doubt.failure.error) : `HTTP ${doubt.status}`;
+  return `. Attempt ${doubt.attempt} may have been applied: ${cause}`;
+}
+
+/** Records what was made of the last response, unless its status says it all. Returns whether it was accepted. */
+export function recordFinding(call: Call, judgement: Judgement<object>): boolean {
+  const { state, meaning, reply } = judgement;
+  const accepted = state === "ok" && meaning.applied === "yes";
+  if (!reply.response || (accepted && (reply.answer?.status ?? 0) < 400)) return accepted;
+  const addendum = (meaning.reason ? `: ${meaning.reason}` : "") + earlierDoubt(call, judgement);
+  findings.set(reply.response, { accepted, state: call.write ? state : undefined, addendum });
+  return accepted;
+}

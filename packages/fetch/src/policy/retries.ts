@@ -1,0 +1,23 @@
+import { createSchedule } from "@dogged/backoff";
+import type { Judgement } from "./judge.js";
+import type { Policy } from "./options.js";
+
+/** The attempts that one request has left, and the wait before each. */
+export class Retries {
+  private failures = 0;
+  private readonly schedule: (failures: number) => number;
+
+  constructor(private readonly policy: Policy) {
+    this.schedule = createSchedule(policy.backoff);
+  }
+
+  /** The wait before the next attempt, or undefined if there must be none. An `excused` failure is not counted. */
+  next({ next, meaning }: Judgement<unknown>, excused: boolean, leftMs: number): number | undefined {
+    const { policy } = this;
+    if (next === "new-token") return policy.credentials ? 0 : undefined;
+    const askedMs = meaning.retryAfterMs ?? 0;
+    if (askedMs > policy.maxWaitMs || (!excused && ++this.failures >= policy.maxAttempts)) return;
+    const delayMs = Math.max(this.schedule(this.failures || 1), askedMs);
+    return delayMs < leftMs ? delayMs : undefined;
+  }
+}

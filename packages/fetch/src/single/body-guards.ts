@@ -1,0 +1,73 @@
+import { noop, timeoutError } from "@dogged/internal";
+import { withState } from "../policy/stated-error.js";
+import { startDeadline } from "../policy/timeouts.js";
+import type { State } from "../policy/types.js";
+
+const BODY_METHODS = ["arrayBuffer", "blob", "bytes", "formData", "json", "text"] as const;
+
+type Chunk = ReadableStreamReadResult<Uint8Array>;
+
+/** A stream that passes `source` on, making each read through `read`. It locks `source` only once it is read. */
+function relay(source: () => ReadableStream, read: (next: Promise<Chunk>) => Promise<Chunk>): ReadableStream {
+  let reader: ReadableStreamDefaultReader | undefined;
+  const cancel = (reason: unknown): Promise<void> => (reader ?? source()).cancel(reason);
+  const pull = async (controller: ReadableStreamDefaultController): Promise<void> => {
+    reader ??= source().getReader();
+    const { done, value } = await read(reader.read()).catch((error) => {
+      cancel(error).catch(noop);
+      throw error;
+    });
+    if (done) controller.close();
+    else controller.enqueue(value);
+  };
+  return new ReadableStream({ pull, cancel }, { highWaterMark: 0 });
+}
+
+/** Gives `copy` the fields that only fetch can set, and its clones too. */
+function withFieldsOf(original: Response, copy: Response): Response {
+  for (const name of ["url", "redirected", "type"] as const) {
+    Object.defineProperty(copy, name, { value: original[name], configurable: true });
+  }
+  copy.clone = () => withFieldsOf(original, Response.prototype.clone.call(copy));
+  return copy;
+}
+
+/** The same response, whose body fails after a silence of `ms`. Time that the reader spends elsewhere is no silence. */
+export function withIdleTimeout(response: Response, ms: number): Response {
+  const { body } = response;
+  // A Response cannot be made with a status past 599, though fetch can give one.
+  if (!body || response.status > 599) return response;
+  const inTime = (next: Promise<Chunk>): Promise<Chunk> =>
+    new Promise((resolve, reject) => {
+      const cancelTimer = startDeadline(ms, () => reject(timeoutError("idleTimeoutMs", ms)));
+      next.then(resolve, reject).then(cancelTimer);
+    });
+  // Node cancels the body of a response that is collected, so the relay holds on to the response itself.
+  const timed = relay(() => response.body as ReadableStream, inTime);
+  return withFieldsOf(response, new Response(timed, response));
+}
+
+/**
+ * Makes every error from reading a write's response carry the write's state. Otherwise a retry loop around both the
+ * write and the reading would send it again for a cut body, or for one that is no JSON.
+ */
+export function guardBody(response: Response, state: State): Response {
+  const rethrow = (error: unknown): never => {
+    throw withState(error, state);
+  };
+  const override = (name: string, descriptor: PropertyDescriptor): unknown =>
+    Object.defineProperty(response, name, { ...descriptor, configurable: true });
+  for (const name of BODY_METHODS) {
+    const read: (() => Promise<unknown>) | undefined = response[name];
+    if (read) override(name, { value: () => read.call(response).catch(rethrow), writable: true });
+  }
+  const { clone } = response;
+  if (clone) override("clone", { value: () => guardBody(clone.call(response), state), writable: true });
+
+  const source = (): ReadableStream => Reflect.get(Object.getPrototypeOf(response), "body", response);
+  if (source() instanceof ReadableStream) {
+    let guarded: ReadableStream | undefined;
+    override("body", { get: () => (guarded ??= relay(source, (next) => next.catch(rethrow))) });
+  }
+  return response;
+}

@@ -1,0 +1,121 @@
+import { needsBody } from "@dogged/answers";
+import { linkWhile, noop, onAbort } from "@dogged/internal";
+import type { Lane, Permit } from "@dogged/throttle";
+import { failureOfFetch, initOf, type Platform } from "../platform/platform.js";
+import type { Call } from "../policy/call.js";
+import type { Driver } from "../policy/exchange.js";
+import type { Habits } from "../policy/hop.js";
+import type { Policy } from "../policy/options.js";
+import type { Failure, Hop, Limits, Reply } from "../policy/reply.js";
+import { startDeadline, timedOut } from "../policy/timeouts.js";
+import type { Turn } from "../policy/turn.js";
+import type { FetchRetryEvent } from "../policy/types.js";
+import { asRequest } from "../request/parts.js";
+import { withIdleTimeout } from "./body-guards.js";
+import { cloneOf, discard, inspect } from "./inspect.js";
+import type { CreateFetchOptions, RetryingInit } from "./types.js";
+
+/** What the calls of one `createFetch` share. */
+export interface Client {
+  readonly options: CreateFetchOptions;
+  readonly policy: Policy;
+  readonly platform: Platform;
+  readonly lane: Lane | undefined;
+  readonly habits: Habits;
+}
+
+/** Sends one call of a `createFetch` through fetch. */
+export class SingleDriver implements Driver<Response> {
+  readonly habits: Habits;
+  readonly aborted: AbortSignal | undefined;
+
+  constructor(
+    private readonly client: Client,
+    private readonly call: Call,
+    private readonly input: RequestInfo | URL,
+    private readonly init: RetryingInit,
+  ) {
+    this.habits = client.habits;
+    this.aborted = call.signal;
+  }
+
+  acquire(): Promise<Permit> | undefined {
+    return this.client.lane?.acquire(this.call);
+  }
+
+  async send(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Response>> {
+    const { call, client } = this;
+    const { signal } = call;
+    const { policy, platform } = client;
+    if (signal?.aborted) return { left: false, failure: { error: signal.reason, kind: "final" } };
+    const controller = new AbortController();
+    const init = this.initFor(hop, controller.signal);
+    const dueAt = Math.min(limits.headersDueAt, limits.deadline);
+    let interrupted: Failure | undefined;
+    let cancelTimer = noop;
+    let unlisten = noop;
+    let response: Response;
+    turn?.sent();
+    try {
+      // Raced, because a fetch of the user's own may ignore its signal.
+      response = await new Promise<Response>((resolve, reject) => {
+        const interrupt = (failure: Failure): void => {
+          interrupted = failure;
+          controller.abort(failure.error);
+          reject(failure.error);
+        };
+        cancelTimer = startDeadline(dueAt - performance.now(), () =>
+          interrupt(timedOut(call, policy, limits, "timeoutMs", limits.headersDueAt)),
+        );
+        unlisten = onAbort(signal, (error) => interrupt({ error, kind: "final" }));
+        const base = policy.fetch ?? fetch;
+        Promise.resolve(base(hop.url === call.url ? this.input : hop.url, init)).then(resolve, reject);
+      });
+    } catch (error) {
+      const broken: Failure | undefined = call.body?.failure && { ...call.body.failure, kind: "final" };
+      const failure = interrupted ?? broken ?? failureOfFetch(platform, error, hop.url, init);
+      return { left: !failure.unsent, failure };
+    } finally {
+      cancelTimer();
+      unlisten();
+    }
+
+    const followedTo = response.redirected ? response.url : undefined;
+    if (hop.url !== call.url || hop.method !== call.method) {
+      Object.defineProperty(response, "redirected", { value: true, configurable: true });
+    }
+    if (signal && response.body) linkWhile(response.body, signal, (reason) => controller.abort(reason));
+    const { idleTimeoutMs = Infinity } = policy;
+    if (idleTimeoutMs < Infinity) response = withIdleTimeout(response, idleTimeoutMs);
+    const { status, headers } = response;
+    const wanted = needsBody(status, headers, hop.question);
+    const body = wanted ? await inspect(response, dueAt - performance.now()) : undefined;
+    return { left: true, answer: { status, headers, body }, response, followedTo, discard: () => discard(response) };
+  }
+
+  judgeOf({ method, url }: Hop): ((response: Response) => unknown) | undefined {
+    const { judge } = this.client.options;
+    if (!judge) return;
+    return async (response) => {
+      const clone = cloneOf(response);
+      try {
+        return await judge(clone, { method, url, attempt: this.call.attempts, input: this.input });
+      } finally {
+        // A clone that is left unread would keep a copy of all that the caller reads.
+        discard(clone);
+      }
+    };
+  }
+
+  onRetry(event: FetchRetryEvent<Response>): unknown {
+    return this.client.options.onRetry?.(event);
+  }
+
+  private initFor(hop: Hop, signal: AbortSignal): RequestInit {
+    const request = asRequest(this.input);
+    // Any init at all resets these two on a Request.
+    const kept = request && { referrer: request.referrer, referrerPolicy: request.referrerPolicy };
+    const forPlatform = this.client.platform.initFor(this.call, hop, this.init);
+    return { ...kept, ...this.init, ...initOf(hop), ...forPlatform, signal } as RequestInit;
+  }
+}
