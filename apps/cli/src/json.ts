@@ -18,7 +18,7 @@ export function isJson(text: string): boolean {
   }
 }
 
-/** Replaces each number in valid JSON. One pattern for a whole string would overflow the stack on a large one. */
+/** Replaces each number in valid JSON. A pattern that matched whole strings would overflow the stack on a long one. */
 function replaceNumbers(text: string, replace: (digits: string) => string): string {
   let inString = false;
   return text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
@@ -39,7 +39,7 @@ export function parse(text: string): Json {
 
 const isFlat = (value: object): boolean => Object.values(value).every((item) => typeof item !== "object" || !item);
 
-/** Most text needs no escape, and finding that out is quicker than a call to the engine's serialiser. */
+/** Most text needs no escape, and testing for that is quicker than calling `JSON.stringify`. */
 const quoted = (text: string): string => (/["\\\p{Cc}\p{Cs}]/u.test(text) ? JSON.stringify(text) : `"${text}"`);
 
 interface Field {
@@ -52,7 +52,7 @@ const fieldOf = (name: string, at: number): Field => ({ name, before: `${at > 0 
 
 let last: { names: string[]; fields: Field[] } = { names: [], fields: [] };
 
-/** One row mostly has the names of the row before it. */
+/** The last result is cached, since rows mostly have the same fields. */
 function sortedFields(names: string[]): Field[] {
   if (names.length !== last.names.length || names.some((name, at) => name !== last.names[at])) {
     last = { names, fields: names.toSorted().map(fieldOf) };

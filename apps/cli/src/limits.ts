@@ -16,5 +16,5 @@ export const MAX_BODY_BYTES = 64 * MIB;
 /** A workbook is read whole, so it is bounded both unzipped and as a grid, where empty cells count. */
 export const MAX_WORKBOOK_BYTES = 256 * MIB;
 export const MAX_WORKBOOK_CELLS = 50_000_000;
-/** As it is stored. A spreadsheet allows at most 50,000 characters. */
+/** One cell's XML. No spreadsheet allows over 50,000 characters in a cell. */
 export const MAX_WORKBOOK_CELL_BYTES = MIB;

@@ -34,7 +34,9 @@ describe.concurrent("the command line", () => {
       script: ({ visit }) => (visit === 1 ? { status: 500, body: { message: "warming up" } } : undefined),
       handle: ({ headers }) => ({ headers: { "set-cookie": "s=hush-cookie", "x-left": "7" }, body: headers }),
     });
-    const { stdout, stderr } = await box.run([server.url, "-u", "ann:hush-password", "-v"]);
+    const { stdout, stderr } = await box.run([`${server.url}/?pin={env:PIN}`, "-u", "ann:hush-password", "-v"], {
+      env: { PIN: "hush" },
+    });
     const basic = Buffer.from("ann:hush-password").toString("base64");
     expect(server.received[0].headers.authorization).toBe(`Basic ${basic}`);
     expect(stderr).toMatch(

@@ -14,7 +14,7 @@ function rowOf(text: string, line: number): Row {
   }
 }
 
-/** An API's answer, saved as it came, has its rows inside a field. Sent whole, it would be one very wrong request. */
+/** A saved API response has its rows inside a field, and must not be sent whole as a single row. */
 function checkIsRow({ line, value }: Row): void {
   const [name] = Object.entries(value).find(([, item]) => Array.isArray(item) && isObject(item[0])) ?? [];
   if (name === undefined) return;

@@ -8,6 +8,7 @@ import type { Batches, Row, Wanted } from "./row.js";
 import { decode } from "./text.js";
 import { readUrls } from "./urls.js";
 
+// The first four bytes of an .xlsx workbook, and of an .xls or encrypted one.
 const ZIP = "504b0304";
 const COMPOUND_FILE = "d0cf11e0";
 const LONE_URL = /^("https?:[^"\r\n]*"|https?:[^,;\t\r\n]*)([\r\n]|$)/i;
@@ -24,7 +25,7 @@ function needUrl({ url }: Options): void {
   if (url === undefined) throw new Refusal("rows need a --url, such as 'https://example.org/items/{id}' or '{url}'");
 }
 
-/** The rows of any input, as they arrive. Readers that need a library are loaded only when it is their turn. */
+/** The rows of any input, as they arrive. The CSV and workbook libraries are loaded only for those formats. */
 export async function* readRows(options: Options, wanted: Wanted): Batches<Row> {
   if (isUrl(options.input)) return yield [{ line: 1, value: options.input }];
   const [chunks, bytes] = await peek(bytesOf(options.input), (head) => Buffer.concat(head).length >= 4);

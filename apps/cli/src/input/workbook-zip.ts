@@ -52,7 +52,7 @@ function gridSize(xml: string): number {
   return rows * [...widest].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0);
 }
 
-/** The reader scans an unfinished text again with each piece that it takes, so a huge one would stall it. */
+/** The reader takes quadratic time over one long text, so a huge cell would stall it. */
 function checkCellSizes(xml: string): void {
   for (let at = 0; at + MAX_WORKBOOK_CELL_BYTES < xml.length; ) {
     const next = xml.lastIndexOf("<", at + MAX_WORKBOOK_CELL_BYTES);

@@ -85,7 +85,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     waiting,
     recorder: new Recorder(history, plan, options.idempotencyKey ?? false),
     trial: new Trial(!options.keepGoing && plan.done.ok === 0, stopper.fail),
-    trace: options.verbose ? createTrace(progress.say, builder.secrets) : undefined,
+    trace: options.verbose ? createTrace(progress.say, builder) : undefined,
     onProgress: progress.watch({ done: plan.done, total: progressTotal(options, plan) }, waiting),
   };
   const writer = new ResultWriter(job, destination.sink, progress);

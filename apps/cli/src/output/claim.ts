@@ -32,7 +32,7 @@ export function createClaim(record: (claim: OutputRecord) => void): Claim {
   };
 }
 
-/** One buffer serves every read. A stream's would pile up, since hashing makes too little other garbage to collect. */
+/** Reads into one buffer. A stream allocates one for each read, and they pile up because hashing triggers no GC. */
 async function hashOfStart(path: string, bytes: number): Promise<string> {
   const hash = createHash("sha256");
   const buffer = Buffer.allocUnsafe(MIB);

@@ -3,18 +3,19 @@ import { Writable } from "node:stream";
 import { type JournalFile, writeAt } from "@dogged/journal";
 import { type Claim, createClaim } from "./claim.js";
 
+/** On a full disk, the output is shortened in steps of about this size. */
 const CUT_EVERY_BYTES = 65_536;
 
 /**
- * An output that has a journal. It never gets ahead of the journal, so a resumed run agrees with all that a killed
- * one showed, and any of it can be written again.
+ * An output file that has a journal. The journal is flushed before each write, so the output never shows a result that
+ * the journal lacks, and all of it can be written again.
  */
 export class OutputFile extends Writable {
   readonly #fd: number;
   readonly #journal: JournalFile;
   readonly #claim: Claim;
   #length = 0;
-  /** Lengths at which it ends with a whole row. */
+  /** Lengths to which the file can be cut without splitting a row. */
   readonly #cuts = [0];
 
   constructor(fd: number, journal: JournalFile) {
@@ -36,13 +37,13 @@ export class OutputFile extends Writable {
     setImmediate(done, fault);
   }
 
-  /** Tells the journal that this is all of it. */
+  /** Syncs the file, and records in the journal that it is complete. */
   complete(): void {
     fdatasyncSync(this.#fd);
     this.#claim.complete();
   }
 
-  /** Gives up its last rows to free some disk. Returns whether it had any. */
+  /** Cuts off the last rows, to make room for the journal on a full disk. Returns whether there were any. */
   shrink(): boolean {
     const cut = this.#cuts.pop();
     if (cut !== undefined) ftruncateSync(this.#fd, cut);

@@ -1,4 +1,5 @@
 import { isObject, type Json, parse, toText } from "../json.js";
+import { replaceWord } from "./words.js";
 
 /** A word that has a digit in it, or that is an address or a path, is likely to differ from row to row. */
 const VARYING_WORD = /\d|\w[@./:]+\w/;
@@ -12,14 +13,6 @@ function leavesOf(value: Json): string[] {
   return isObject(value) ? Object.values(value).flatMap(leavesOf) : [toText(value)];
 }
 
-const isWordCharacter = (char: string | undefined): boolean => /[\p{L}\d]/u.test(char ?? "");
-
-function blankOut(text: string, value: string): string {
-  return text.replaceAll(value, (_, at: number) =>
-    isWordCharacter(text[at - 1]) || isWordCharacter(text[at + value.length]) ? value : "0",
-  );
-}
-
 /**
  * Reduces an error to its cause, so that errors which differ only in what they quote are counted together. It blanks
  * out the row's own values, and ids, numbers and addresses. `input` is the row as JSON.
@@ -29,7 +22,7 @@ export function causeOf(error: string, status: number | undefined, input: string
     .slice(0, MOST_VALUES)
     .filter((value) => value.length >= SHORTEST_VALUE && error.includes(value))
     .sort((a, b) => b.length - a.length);
-  const words = quoted.reduce(blankOut, error).split(/[\s,"']+/);
+  const words = quoted.reduce((text, value) => replaceWord(text, value, "0"), error).split(/[\s,"']+/);
   // A code such as `E1001` differs by cause and not by row, but nothing tells it from an id.
   return `${status} ${words.map((word) => (VARYING_WORD.test(word) ? "#" : word)).join(" ")}`;
 }

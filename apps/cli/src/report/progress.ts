@@ -7,6 +7,8 @@ import { printable, rows } from "./words.js";
 
 const LIVE_EVERY_MS = 80;
 const PLAIN_EVERY_MS = 10_000;
+const SPEED_WINDOW_MS = 10_000;
+const SPEED_WINDOW_ROWS = 10;
 /** A pause this long gets a line of its own as it begins, and plain progress is silent until it ends. */
 const LONG_PAUSE_MS = 30_000;
 
@@ -27,7 +29,7 @@ function speedometer(): (done: number, now: number) => number {
   const marks = [{ done: 0, at: performance.now() }];
   return (done, now) => {
     if (done > (marks.at(-1)?.done ?? 0)) marks.push({ done, at: now });
-    while (marks[1] && now - marks[1].at > 10_000 && done - marks[1].done >= 10) marks.shift();
+    while (marks[1] && now - marks[1].at > SPEED_WINDOW_MS && done - marks[1].done >= SPEED_WINDOW_ROWS) marks.shift();
     const [oldest = { done, at: now }] = marks;
     return ((done - oldest.done) * 1000) / (now - oldest.at);
   };

@@ -1,5 +1,7 @@
 import type { BufferedResponse, SendInfo } from "@dogged/fetch";
-import { isSecretHeader, MASK, maskUrl, redact } from "../secrets.js";
+import type { Builder } from "../request/build.js";
+import { isSecretHeader, MASK, maskCells, maskUrl, redact } from "../secrets.js";
+import { replaceWord } from "./words.js";
 
 /** What `-v` prints. As in curl, `>` marks a request, `<` an answer and `*` a remark. */
 export interface Trace {
@@ -9,7 +11,11 @@ export interface Trace {
 }
 
 /** Requests overlap, so each line starts with the index of its row. */
-export function createTrace(say: (text: string) => void, secrets: string[]): Trace {
+export function createTrace(say: (text: string) => void, { secrets, shortSecrets }: Builder): Trace {
+  const short = new Set(shortSecrets.flatMap((secret) => [secret, encodeURIComponent(secret)]));
+  const maskShort = (line: string): string =>
+    [...short].reduce((text, secret) => replaceWord(text, secret, MASK), line);
+
   function print(index: number, input: unknown, lines: string[]): void {
     const row = input as { index?: number; secrets?: string[] };
     const text = lines.map((line) => `[${row.index ?? index}] ${line}`).join("\n");
@@ -20,7 +26,11 @@ export function createTrace(say: (text: string) => void, secrets: string[]): Tra
 
   return {
     sending({ index, input, method, url, headers }) {
-      print(index, input, [`> ${method} ${maskUrl(url)}`, ...headerLines(">", Object.entries(headers))]);
+      print(
+        index,
+        input,
+        [`> ${method} ${maskCells(maskUrl(url))}`, ...headerLines(">", Object.entries(headers))].map(maskShort),
+      );
     },
     answered(index, input, response, next) {
       const answer = response ? [`< HTTP ${response.status}`, ...headerLines("<", response.headers)] : [];

@@ -26,3 +26,11 @@ export const rowName = (index: number, label: string | undefined): string =>
 
 /** The local time of day, such as `14:05:30`. */
 export const timeOfDay = (epochMs: number): string => new Date(epochMs).toTimeString().slice(0, 8);
+
+const isWordCharacter = (char = ""): boolean => /[\p{L}\d]/u.test(char);
+
+/** Replaces `word` wherever it is not part of a longer word. */
+export const replaceWord = (text: string, word: string, replacement: string): string =>
+  text.replaceAll(word, (_, at: number) =>
+    isWordCharacter(text[at - 1]) || isWordCharacter(text[at + word.length]) ? word : replacement,
+  );

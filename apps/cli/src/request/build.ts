@@ -44,7 +44,7 @@ export interface Item {
 export interface Built {
   item: Item;
   id?: string;
-  /** What the row asks for. Secrets, and headers that every row shares, make no difference to it. */
+  /** The request as text, whose digest identifies the row in the journal. It leaves out secrets and shared headers. */
   asks: string;
   /** The same as journals of version 1 have it, where that differs. */
   asksInVersion1?: string;
@@ -56,6 +56,8 @@ export interface Builder {
   wanted: Wanted;
   /** The secrets that every row shares. */
   secrets: string[];
+  /** Shared secrets that are too short to look for in answers, where they would turn up by chance. */
+  shortSecrets: string[];
   settings: Setting[];
   /** The secrets that answers hold as ordinary data, such as the name of a stage. */
   showsInAnswers: string[];
@@ -85,7 +87,7 @@ export function createBuilder(options: Options): Builder {
     );
   }
 
-  // A DELETE that names its row in the URL has said everything, and many servers refuse one with a body.
+  // A write with no --body sends the row as JSON. A DELETE whose URL names the row does not: many servers refuse a body.
   const wholeRow =
     !!urlOf &&
     !isUrl(options.input) &&
@@ -99,12 +101,13 @@ export function createBuilder(options: Options): Builder {
 
   const templates = [urlOf ?? [], bodyOf ?? [], ...headersOf.values()].flat();
   const names = [...templates.flatMap(({ names }) => names), ...(options.id === undefined ? [] : [options.id])];
-  const shared = maskable([
+  const typedSecrets = [
     ...templates.flatMap(({ secrets }) => secrets),
     ...secretsOfTemplate(options.url ?? ""),
     ...secretsOfBody(bodyOf?.source ?? ""),
     ...[...headersOf].flatMap(([name, { source }]) => (isSecretHeader(name) ? secretsOfHeader(source) : [])),
-  ]);
+  ];
+  const shared = maskable(typedSecrets);
 
   const headersVary = [...headersOf.values()].some(({ names }) => names.length > 0);
   const sharedHeaders = new Map<string | undefined, HeaderSet>();
@@ -127,10 +130,10 @@ export function createBuilder(options: Options): Builder {
     const written = urlOf ? undefined : readWritten(row);
     const rendered = urlOf?.render(row);
     const url = rendered?.sent ?? written?.url ?? "";
-    const whole = !options.url || options.url[0] === "{";
+    const urlIsFromRow = !options.url || options.url[0] === "{";
     const filledUrl = rendered?.shown ?? url;
-    const cellSecrets = whole ? [] : secretsOfCells(filledUrl);
-    const shownUrl = whole ? maskUrl(filledUrl) : cellSecrets.length > 0 ? maskCells(filledUrl) : filledUrl;
+    const cellSecrets = urlIsFromRow ? [] : secretsOfCells(filledUrl);
+    const shownUrl = urlIsFromRow ? maskUrl(filledUrl) : cellSecrets.length > 0 ? maskCells(filledUrl) : filledUrl;
     if (!isHttpUrl(url)) {
       const hint = typeof row.value === "string" && !url.includes("://") ? " If this is a table, pass --url." : "";
       throw badLine(line, `${quote(shownUrl)} is not an http:// or https:// URL.${hint}`);
@@ -156,7 +159,7 @@ export function createBuilder(options: Options): Builder {
     const id = label === undefined ? undefined : toText(label);
     if (id === "") throw badLine(line, "the row's id is empty");
 
-    const urlSecrets = whole && shownUrl !== url ? secretsOfUrl(url) : cellSecrets;
+    const urlSecrets = urlIsFromRow && shownUrl !== url ? secretsOfUrl(url) : cellSecrets;
     const secrets = urlSecrets.length > 0 ? [...urlSecrets, ...headers.secrets] : headers.secrets;
     const own = secrets.length > 0 ? maskable(secrets) : undefined;
     const hidden = own ? [...own, ...shared] : shared;
@@ -194,6 +197,7 @@ export function createBuilder(options: Options): Builder {
   return {
     wanted: { names, wholeRow },
     secrets: shared,
+    shortSecrets: typedSecrets.filter((secret) => secret && !shared.includes(secret)),
     settings,
     showsInAnswers: settings.flatMap(({ value, showsInAnswers }) => (showsInAnswers ? value : [])),
     build: buildWithIdentity,

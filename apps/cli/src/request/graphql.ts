@@ -2,7 +2,7 @@ import { badLine } from "../errors.js";
 import { quote, type Row } from "../input/row.js";
 import { type Json, toText } from "../json.js";
 
-/** Where a pair of braces stands in a GraphQL document. Only a `string` or an `argument` can take a cell. */
+/** Where a pair of braces stands in a GraphQL document. In `syntax` they are GraphQL's own, unless doubled. */
 export type GraphqlPlace = "syntax" | "string" | "argument";
 
 /** A document is a JSON body's `query` field, a `query` parameter, or the whole template. */

@@ -11,11 +11,12 @@ const HTTP = /^https?:\/\/[^/]/i;
 /** Up to the start of the path. Nothing after that can make a URL invalid. */
 const ROOT = /^https?:\/\/[^/\\]+\//i;
 
+/** The root of the last valid URL. Most rows share it, and then need no parsing. */
 let validRoot: string | undefined;
 
 /**
- * Tabs and line breaks are refused because the URL parser would drop them without a word. It is not `URL.canParse`,
- * which on Node 20 starts to refuse accented hosts once it has been optimised.
+ * Tabs and line breaks are refused, because the URL parser would silently drop them. `URL.canParse` is avoided: on
+ * Node 20 it starts to refuse accented hosts once it has been optimised.
  */
 export function isHttpUrl(url: string): boolean {
   if (/[\t\r\n]/.test(url)) return false;

@@ -25,7 +25,7 @@ export function readWritten({ line, value }: Row): Written {
   const { url, method, headers, body, json, id, repeatable } = value;
   const refuse = (cause: string): Error => badLine(line, cause);
 
-  // Other fields ride along to the output, but these were surely meant to be sent.
+  // An unknown field is only copied to the output, but one with such a name was surely meant to be sent.
   const stray = Object.keys(value).find((name) => !FIELDS.includes(name) && LOOKS_LIKE_A_FIELD.test(name));
   if (stray) throw refuse(`${quote(stray)} would not be sent. A request's fields are ${FIELDS.join(", ")}.`);
   if (typeof url !== "string") throw refuse('a request needs a "url". If these are rows of data, pass --url.');
