@@ -32,24 +32,21 @@ export function createApi(user: User): Api {
     },
 
     async sendMessage(key, post, { signal, onRetry }) {
-      // A 500 may come after the work is done. This server's "down" is proof that it did none.
-      let attemptsNotDown = 0;
       const fetchWithRetries = createFetch({
-        async fetch(url, init) {
-          attemptsNotDown++;
-          const response = await fetchOnce(url, init);
-          if (response.headers.get(MODE_HEADER) === "down") attemptsNotDown--;
-          return response;
-        },
-        headers: { ...headers, "Idempotency-Key": key },
+        fetch: fetchOnce,
         maxAttempts: 5,
         backoff: equalJitter(exponential({ baseMs: 400 })),
         timeoutMs: TIMEOUT_MS,
+        // A 500 leaves a write unknown, but this server's "down" is proof that it stored nothing.
+        judge: (response) => (response.headers.get(MODE_HEADER) === "down" ? "retry" : undefined),
         onRetry: ({ result, error, delayMs }) => onRetry(reasonOf(result ? new HttpError(result) : error), delayMs),
       });
-      const init = { method: "POST", body: JSON.stringify(post), signal };
-      const response = await fetchWithRetries("api/messages", init);
-      if (!attemptsNotDown) throw new HttpError(response);
+      const response = await fetchWithRetries("api/messages", {
+        method: "POST",
+        headers: { ...headers, "Idempotency-Key": key },
+        body: JSON.stringify(post),
+        signal,
+      });
       return (await ensureOk(response)).json();
     },
 

@@ -1,4 +1,4 @@
-import { HttpError } from "@dogged/fetch";
+import { hasState } from "@dogged/fetch";
 import type { Feed, Message } from "../protocol.js";
 import { type Api, hasStatus, reasonOf } from "./api.js";
 import { newId, type Outgoing, type User } from "./user.js";
@@ -26,7 +26,7 @@ export const headOf = (outbox: Outgoing[]): Outgoing | undefined => outbox.find(
 
 export function createOutbox(user: User, api: Api): Outbox {
   let inFlight: { id: string; controller: AbortController } | undefined;
-  /** The ids with no attempt since the latest poll began. Only for these does its silence mean anything. */
+  /** The messages with no attempt since the latest poll began. That poll can prove only these to be missing. */
   let idleDuringPoll = new Set<string>();
 
   const items = (): Outgoing[] => user.get().outbox;
@@ -50,12 +50,13 @@ export function createOutbox(user: User, api: Api): Outbox {
       outbox.onSent?.();
       return true;
     } catch (error) {
-      // A refusal says nothing about the attempts of an earlier call.
-      const wasRefused = item.state === "unsent" && error instanceof HttpError && error.state !== "unknown";
-      mark(item, { state: wasRefused ? "unsent" : "unconfirmed", reason: reasonOf(error) });
+      const wasRefused = hasState(error) && (error.state === "failed" || error.state === "unsent");
+      // A refusal now says nothing about the attempts that had left it unconfirmed before.
+      mark(item, { state: wasRefused && item.state === "unsent" ? "unsent" : "unconfirmed", reason: reasonOf(error) });
       // The server has restarted and lost the messages before this one, so they go again first.
       const restarted = hasStatus(error, 412);
       if (restarted) for (const lost of accepted) mark(lost, { state: "unsent" });
+      // An abort means that a poll has brought the message back.
       return restarted || signal.aborted;
     }
   }
@@ -83,7 +84,11 @@ export function createOutbox(user: User, api: Api): Outbox {
     discard: remove,
     resume,
     pollStarted() {
-      idleDuringPoll = new Set(items().flatMap(({ id, state }) => (state === "sending" ? [] : id)));
+      idleDuringPoll = new Set(
+        items()
+          .filter(({ state }) => state !== "sending")
+          .map(({ id }) => id),
+      );
     },
     pollSucceeded(feed) {
       for (const item of items()) {
