@@ -125,10 +125,24 @@ describeInBrowsers("the packages", (browser, browserName) => {
       else if (path === "/429") response.writeHead(429, { "Retry-After": "0" }).end();
       else response.writeHead(303, { Location: `/${target}` }).end();
     });
-    const [{ state }] = await fetchAll([{ url: "/a", ...post }]);
-    expect(["ok", "unknown"]).toContain(state);
+    // A browser hides the redirect's status, so the package cannot know that it was a 303.
+    expect(await fetchAll([{ url: "/a", ...post }])).toMatchObject([{ state: "unknown", attempts: 1 }]);
     await fetch("/b", post);
     expect(lines().filter((line) => line.startsWith("POST"))).toEqual(["POST /a", "POST /b"]);
+  });
+
+  test("a POST that is redirected to a sign-in page is unknown", async () => {
+    const { fetchAll } = await open((path, _, response) =>
+      path === "/login" ? response.end("Sign in") : response.writeHead(302, { Location: "/login" }).end(),
+    );
+    expect(await fetchAll([{ url: "/a", ...post }])).toMatchObject([{ state: "unknown", attempts: 1 }]);
+  });
+
+  // A known fault: the browser follows the redirect by itself, and sends the POST 21 times.
+  test.fails("a POST that is answered 307 to itself is sent once", async () => {
+    const { fetchAll, lines } = await open((path, _, response) => response.writeHead(307, { Location: path }).end());
+    expect(await fetchAll([{ url: "/a", ...post }])).toMatchObject([{ state: "unknown" }]);
+    expect(lines()).toEqual(["POST /a"]);
   });
 
   test("the browser itself resends a POST when a reused connection is reset, so only a key protects it", async () => {
