@@ -55,13 +55,12 @@ export function startTimeLimit(signals: readonly (AbortSignal | undefined)[], ti
 
 /**
  * Keeps watch on work that was given up because of `reason`. A write that is cut off says `retryable: false` only as
- * it rejects, which is after its timeout was thrown. The timeout then takes that over with its `state`, and has the write's
- * error as its cause.
+ * it rejects, which is after its timeout was thrown. The timeout then takes that over, with the write's `state`.
  */
 export function watchAbandoned(work: unknown, reason: unknown): void {
   if (!isOwnTimeout(reason)) return;
   Promise.resolve(work).catch((error) => {
-    if (error === reason || !isFinal(error)) return;
-    Object.assign(reason, { retryable: false, cause: error }, error.state && { state: error.state });
+    // The error is not made the timeout's cause, since the timeout is usually the error's, and that would be a ring.
+    if (isFinal(error)) Object.assign(reason, { retryable: false }, error.state && { state: error.state });
   });
 }

@@ -114,13 +114,13 @@ test("each attempt must take the signal for itself", async () => {
 });
 
 test.each(["timeoutMs", "totalTimeoutMs"])("work that %s cuts off can still forbid another try", async (limit) => {
-  const cutOff = Object.assign(new Error("It may have been applied"), { retryable: false });
+  const cutOff = Object.assign(new Error("It may have been applied"), { retryable: false, state: "unknown" });
   const write = vi.fn(
     ({ signal }) => new Promise((_, reject) => signal.addEventListener("abort", () => reject(cutOff))),
   );
   const { error } = await trace(() => retry(write, { [limit]: 100, backoff: constant(0) }), {});
   expect(write).toHaveBeenCalledTimes(1);
-  expect(error).toMatchObject({ name: "TimeoutError", retryable: false, cause: cutOff });
+  expect(error).toMatchObject({ name: "TimeoutError", retryable: false, state: "unknown" });
 });
 
 test("the caller's reason for an abort is left alone", async () => {
