@@ -127,12 +127,11 @@ describe("quotas", () => {
     expect(meaning(200, headers).quota).toEqual(quota);
   });
 
-  test("Discord's covers one bucket of one channel, unless it is global", () => {
+  test("Discord's covers one bucket, unless it is global", () => {
     const headers = { "x-ratelimit-bucket": "abcd", "x-ratelimit-remaining": "0", "x-ratelimit-reset-after": "1.5" };
-    const question = { url: "https://discord.com/api/v10/channels/12/messages" };
-    expect(meaning(200, headers, "", question)).toMatchObject({ bucket: "abcd/channels/12", quota: { resetMs: 1500 } });
-    expect(meaning(429, headers, "", question)).toMatchObject({ bucket: "abcd/channels/12", retryAfterMs: 1500 });
-    expect(meaning(429, { ...headers, "x-ratelimit-global": "true" }, "", question).bucket).toBeUndefined();
+    expect(meaning(200, headers)).toMatchObject({ bucket: "abcd", quota: { resetMs: 1500 } });
+    expect(meaning(429, headers)).toMatchObject({ bucket: "abcd", retryAfterMs: 1500 });
+    expect(meaning(429, { ...headers, "x-ratelimit-global": "true" }).bucket).toBeUndefined();
   });
 });
 

@@ -49,6 +49,6 @@ export function interpret(answer: Answer, question: Question): Meaning {
   const meaning = plain ? meaningOfStatus(status, false) : (dialect ?? meaningOfError(answer, question, quota));
   if (!plain) meaning.retryAfterMs = waitMs(status, headers, quota) ?? meaning.retryAfterMs;
   if (quota && quota.resetMs >= 0) meaning.quota = quota;
-  if (quota || !plain) meaning.bucket = readBucket(headers, question.url);
+  if (quota || !plain) meaning.bucket = readBucket(headers);
   return meaning;
 }

@@ -140,9 +140,8 @@ export function readQuota(headers: HeaderReader): Quota | undefined {
 export const loneResetMs = (headers: HeaderReader): number | undefined =>
   PREFIXES.map((prefix) => prefixedReset(prefix, headers)).find((ms) => ms <= LONGEST_WINDOW_MS);
 
-/** The group of routes that Discord's limit covers: its bucket, for one channel, guild or webhook. */
-export function readBucket(headers: HeaderReader, url: string): string | undefined {
+/** The group of routes that Discord's limit covers, unless the limit is its global one. */
+export function readBucket(headers: HeaderReader): string | undefined {
   const bucket = headers.get("x-ratelimit-bucket");
-  if (!bucket || headers.get("x-ratelimit-global") === "true") return undefined;
-  return bucket + (/\/(channels|guilds|webhooks)\/\d+/.exec(url)?.[0] ?? "");
+  return bucket && headers.get("x-ratelimit-global") !== "true" ? bucket : undefined;
 }
