@@ -6,14 +6,13 @@ import { startService } from "./service.js";
 const start = (...args) => promisify(execFile)(process.execPath, [`${import.meta.dirname}/../dist/main.js`, ...args]);
 const count = (stdout, label) => Number(new RegExp(`^  ${label} +(\\d+)`, "m").exec(stdout)[1]);
 
-test.concurrent("it accounts for every visit, and the record agrees", async () => {
+test.concurrent("it settles every visit, and the record agrees", async () => {
   const { stdout, stderr } = await start();
   expect(stdout).toContain("generated data");
   expect(count(stdout, "read")).toBe(60);
-  expect(count(stdout, "stored") + count(stdout, "rejected") + count(stdout, "unknown")).toBe(300);
+  expect(["stored", "rejected", "unknown"].map((label) => count(stdout, label))).toEqual([293, 7, 0]);
   expect(stdout).toMatch(/V-018 +422 pH must be from 0 to 14\n +V-041 +422 no such station/);
-  expect(stdout).toMatch(/no answer.* it was stored/);
-  expect(stdout).toMatch(/500; .* it was not stored/);
+  expect(stdout).toMatch(/[1-9]\d* found by a lookup, [1-9]\d* sent again/);
   expect(stdout).toMatch(/agrees with every outcome.*One at a time: [\d.]+ s/s);
   expect(stderr).toContain("300/300");
 });
@@ -24,7 +23,7 @@ test.concurrent("run twice against a given URL, it stores no visit twice", async
   await start(service.url);
   expect((await start(service.url)).stdout).toContain("the service already has");
   const bodies = service.applied.map(({ body }) => body);
-  expect(bodies.length).toBeGreaterThan(280);
+  expect(bodies.length).toBe(293);
   expect(new Set(bodies).size).toBe(bodies.length);
 });
 

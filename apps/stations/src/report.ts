@@ -40,19 +40,22 @@ function spans(outcomes: FetchOutcome[]): string {
   return all.map((span, at) => `${at % 6 ? " " : "\n    "}${span}`).join(",");
 }
 
-export function describeVisits(outcomes: FetchOutcome[], record: string[]): string {
-  const inRecord = ({ id }: FetchOutcome): string => (record.includes(`${id}`) ? "it was stored" : "it was not stored");
-  const sections = [
-    ["rejected", "failed", cause],
-    ["unknown", "unknown", (each: FetchOutcome) => `${cause(each)}; the record shows that ${inRecord(each)}`],
-    ["unsent", "unsent", cause],
-  ] as const;
-  const stored = outcomes.filter(({ state }) => state === "ok");
-  const others = sections.flatMap(([label, state, explain]) => {
-    const these = outcomes.filter((each) => each.state === state);
-    return these.length ? [row(label, these.length), ...these.map((each) => `    ${each.id}  ${explain(each)}`)] : [];
-  });
-  return [row("stored", stored.length) + spans(stored), ...others].join("\n");
+export function describeVisits(outcomes: FetchOutcome[]): string {
+  const inState = (wanted: FetchOutcome["state"]): FetchOutcome[] => outcomes.filter(({ state }) => state === wanted);
+  const section = (label: string, these: FetchOutcome[]): string[] => [
+    row(label, these.length),
+    ...these.map((each) => `    ${each.id}  ${cause(each)}`),
+  ];
+  const stored = inState("ok");
+  const found = stored.filter(({ verified }) => verified).length;
+  const resent = stored.filter(({ attempts }) => attempts > 1).length;
+  const unsent = inState("unsent");
+  return [
+    row("stored", stored.length, `${found} found by a lookup, ${resent} sent again`) + spans(stored),
+    ...section("rejected", inState("failed")),
+    ...section("unknown", inState("unknown")),
+    ...(unsent.length > 0 ? section("unsent", unsent) : []),
+  ].join("\n");
 }
 
 /** The visits whose outcome the service's record contradicts, or that it holds twice. */

@@ -31,7 +31,7 @@ export async function run(service: string): Promise<boolean> {
   console.log(`\nPosting ${fresh.length} field visits${skipped ? ` (the service already has ${skipped} more)` : ""}`);
   const [outcomes, posting] = await timed(() => postVisits(service, fresh, { onProgress: showProgress() }));
   const record = await readRecord(service);
-  console.log(describeVisits(outcomes, record));
+  console.log(describeVisits(outcomes));
 
   const wrong = disagreements(outcomes, record);
   if (wrong.length) console.log(`\nThe service's record DISAGREES about ${wrong.join(", ")}.`);

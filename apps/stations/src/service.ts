@@ -22,6 +22,8 @@ export function startService(): Promise<Flaky> {
   function handle({ method, path, body }: Seen): Reply {
     const station = /^\/stations\/(.+)\/latest$/.exec(path)?.[1];
     if (station && stations.includes(station)) return { body: readingFor(station) };
+    const visitId = /^\/visits\/(.+)$/.exec(path)?.[1];
+    if (visitId && record.includes(visitId)) return { body: { id: visitId } };
     if (path !== "/visits") return { status: 404 };
     if (method !== "POST") return { body: record };
     const visit: Visit = JSON.parse(body);

@@ -2,6 +2,7 @@
 
 export { PoolError } from "@dogged/pool";
 export { BodyTooLargeError, StoppedError } from "./bulk/errors.js";
+export type { EndedRequest, FetchJournal, JournalEntry } from "./bulk/journal-types.js";
 export type {
   FetchAllOptions,
   FetchOutcome,
@@ -12,6 +13,7 @@ export type {
   RequestSpec,
   SendInfo,
 } from "./bulk/types.js";
+export { VerifyError } from "./bulk/verifier.js";
 export { PageError } from "./pages/errors.js";
 export type { NextPage, PageInfo, PageOutcome, PageRequest, PageRun, PaginateOptions } from "./pages/types.js";
 export { hasState, type StatedError } from "./policy/stated-error.js";

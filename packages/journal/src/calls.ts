@@ -27,6 +27,8 @@ export interface Hold {
   entry: Entry;
   /** The earlier result, if it stands and nothing is to be sent. */
   standing: (ResultRecord & CallResult) | undefined;
+  /** That result was recorded since the journal was opened. */
+  isRecent: boolean;
   /** Throws if sending now would undo a later write. */
   checkOrder(): void;
   release(): void;
@@ -95,7 +97,7 @@ export class Calls {
 
   #match(row: string, { id, asks, isWrite, target }: Call): Hold {
     const { file } = this;
-    if (file.fault) throw file.fault;
+    if (file.fault?.code === "CLOSED") throw file.fault;
     const { retryFailed, since = 0 } = this.options;
     const identity = { row, id: target === undefined ? undefined : digest(`url:${target}`), request: digest(asks) };
     const offset = file.history.latest(row)?.offset ?? -1;
@@ -112,6 +114,7 @@ export class Calls {
     return {
       entry: new Entry(file, identity, isWrite, last),
       standing: isDue ? undefined : last,
+      isRecent: offset >= file.length,
       checkOrder() {
         // Writes to one URL go one at a time, so one that was recorded after this one also comes after it in the input.
         if (!recorded || !identity.id || (file.history.appliedAt(identity.id) ?? 0) <= latestOffset(file, row)) return;

@@ -7,6 +7,9 @@ import { MASK } from "./secrets/redact.js";
 const VOLATILE_HEADER =
   /^(?:idempotency-key|traceparent|tracestate|user-agent|date)$|(?:request|correlation|trace)-id$/;
 
+/** A form that is already encoded has a boundary between its parts, which also differs each time. */
+const BOUNDARY = /; ?boundary=.*/;
+
 const PARAMETER = /(?<=^|[?&])([\w-]+)=([^&#]+)/g;
 const JSON_FIELD = /"([\w-]+)"\s*:\s*"([^"\\]+)"/g;
 
@@ -27,7 +30,7 @@ export class Fingerprint {
     for (const name in headers) {
       const value = headers[name] as string;
       if (isSecretHeader(name)) this.secrets.push(...secretsOfHeader(value));
-      else if (!VOLATILE_HEADER.test(name)) lines.push(`${name}:${value}`);
+      else if (!VOLATILE_HEADER.test(name)) lines.push(`${name}:${value.replace(BOUNDARY, "")}`);
     }
     return lines.sort().join("\n");
   }
@@ -43,9 +46,8 @@ export class Fingerprint {
     if (body instanceof URLSearchParams) return this.query(String(body));
     if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) return hashOfBytes(body);
     if (body instanceof Blob) return this.#blob(body);
-    return (body as FormData | undefined)?.[Symbol.toStringTag as never] === "FormData"
-      ? this.#form(body as FormData)
-      : "";
+    // Naming FormData loads the whole of Node's own fetch, which a request with no body has no need of.
+    return body && body instanceof FormData ? this.#form(body) : "";
   }
 
   #hide(secret: string): string {
@@ -72,8 +74,10 @@ export class Fingerprint {
   }
 
   async #blob(blob: Blob): Promise<string> {
-    // A form that is already encoded has a boundary that differs each time.
-    if (blob.type.startsWith("multipart/form-data")) return "";
+    if (BOUNDARY.test(blob.type)) {
+      const text = Buffer.from(await blob.arrayBuffer()).toString("latin1");
+      return text.replaceAll(text.slice(0, text.indexOf("\r\n")), "");
+    }
     if (/json|urlencoded|^text\/plain/.test(blob.type) && blob.size <= LARGEST_TEXT_BYTES) {
       return this.body(await blob.text());
     }

@@ -61,7 +61,7 @@ class TrackedEntry implements RequestEntry {
     /** The request's credentials, to mask where its answer echoes them. */
     private readonly secrets: string[],
   ) {
-    this.earlier = hold.standing && outcomeOf(hold.standing, id, url);
+    this.earlier = hold.standing && { ...outcomeOf(hold.standing, id, url), isRecent: hold.isRecent };
   }
 
   get key(): string | undefined {

@@ -59,6 +59,7 @@ export interface EarlierOutcome {
   value?: unknown;
   error?: unknown;
   verified?: boolean | undefined;
+  isRecent?: boolean | undefined;
 }
 
 export interface RequestEntry {

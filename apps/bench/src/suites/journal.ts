@@ -31,7 +31,11 @@ async function compare(journal: string, latencyMs: number, count: number): Promi
 export default function (): Promise<void> {
   return inFolder(async (path) => {
     const journal = path("job.journal");
-    const rows = [await compare(journal, 20, 2000), await compare(journal, 20, 20_000), await compare(journal, 0, 20_000)];
+    const rows = [
+      await compare(journal, 20, 2000),
+      await compare(journal, 20, 20_000),
+      await compare(journal, 0, 20_000),
+    ];
     printTable(`fetchAll with and without a journal, medians of ${ROUNDS}`, rows);
   });
 }

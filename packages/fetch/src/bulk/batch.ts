@@ -13,6 +13,7 @@ import { sizeOf, unattempted } from "./outcome.js";
 import { Progress } from "./progress.js";
 import { readRequest } from "./read-request.js";
 import { Serial, type SerialKey } from "./serial.js";
+import { Settler } from "./settler.js";
 import { SharedKeyGuard } from "./shared-key.js";
 import { Signals } from "./signals.js";
 import type { Transport } from "./transport.js";
@@ -34,6 +35,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   readonly keys = new SharedKeyGuard();
   private readonly serial = new Serial();
   private readonly signals = new Signals();
+  private readonly settler: Settler<Input, Value> | undefined;
   private unlisten = noop;
 
   constructor(
@@ -48,6 +50,8 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
     this.backlog = new Backlog(settings.maxBufferedBytes, settings.order !== "completion", settings.pausesBodies);
     this.admission = new Admission(settings.lane, this.backlog, settings.keepGoing ?? false);
     this.progress = new Progress(settings.lane, settings.onProgress, onHookError);
+    const settles = settings.journal || settings.verify;
+    this.settler = settles && new Settler(settings, this.backlog, this.signals.stopped, onHookError);
   }
 
   /** Ends what is queued or waiting to retry. */
@@ -106,7 +110,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
 
   /** `serialKey` is the turn that the item holds among requests that go one at a time. */
   private runItem(item: Item<Input, Value>, serialKey: SerialKey | undefined): Promise<FetchOutcome<Input, Value>> {
-    return item.run().then((outcome) => {
+    return (this.settler?.settle(item) ?? item.run()).then((outcome) => {
       item.signals.unlink();
       if (serialKey !== undefined) this.serial.leave(serialKey);
       return this.finish(outcome);

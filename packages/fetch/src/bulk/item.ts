@@ -1,3 +1,4 @@
+import { isThenable } from "@dogged/internal";
 import type { Call } from "../policy/call.js";
 import { type Driver, exchange } from "../policy/exchange.js";
 import type { Habits } from "../policy/hop.js";
@@ -31,6 +32,8 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
   readonly habits: Habits;
   readonly aborted: AbortSignal;
   readonly read: Recipient["read"];
+  /** Hears of each attempt after the caller's hooks do, so that nothing comes between a write's record and the write. */
+  journal: { sending(headers: Hop["headers"]): unknown; retrying(attempts: number): void } | undefined = undefined;
 
   constructor(
     private readonly batch: Shared<Input, Value>,
@@ -71,7 +74,10 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
     if (write) this.batch.keys.check(index, hop);
     if (payload) this.batch.backlog.noteRequest(payload);
     const { beforeSend } = this.batch.settings;
-    return beforeSend?.({ index, id, input, attempt: attempts + 1, method, url, headers, repeatable, write });
+    const asked = beforeSend?.({ index, id, input, attempt: attempts + 1, method, url, headers, repeatable, write });
+    const { journal } = this;
+    if (!journal) return asked;
+    return isThenable(asked) ? asked.then(() => journal.sending(headers)) : journal.sending(headers);
   }
 
   send(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Buffered>> {
@@ -96,6 +102,7 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
 
   onRetry(event: FetchRetryEvent<Buffered>): unknown {
     this.batch.progress.counts.retries++;
+    this.journal?.retrying(event.attempt);
     return this.batch.settings.onRetry?.({ ...event, ...this.info() });
   }
 

@@ -1,5 +1,5 @@
 import { exponential, fullJitter } from "@dogged/backoff";
-import { aBoolean, aFunction, aLimit, aSignal, check, checkOptions, type Rule } from "@dogged/internal";
+import { aBoolean, aDuration, aFunction, aLimit, aSignal, check, checkOptions, type Rule } from "@dogged/internal";
 import { createThrottle, type Lane, type Throttle, type ThrottleOptions } from "@dogged/throttle";
 import { type Policy, policyRules, resolvePolicy } from "../policy/options.js";
 import type { FetchAllOptions } from "./types.js";
@@ -24,6 +24,11 @@ const aThrottle: Rule = [
   (value) => typeof value === "boolean" || (typeof value === "object" && value !== null),
 ];
 
+const aJournal: Rule = [
+  "what `await openJournal()` gives",
+  (value) => typeof (value as FetchAllOptions["journal"])?.track === "function",
+];
+
 const rules: Record<Exclude<keyof FetchAllOptions, keyof typeof policyRules>, Rule> = {
   concurrency: aLimit,
   throttle: aThrottle,
@@ -39,6 +44,9 @@ const rules: Record<Exclude<keyof FetchAllOptions, keyof typeof policyRules>, Ru
   beforeSend: aFunction,
   serialBy: aFunction,
   keepGoing: aBoolean,
+  journal: aJournal,
+  verify: aFunction,
+  verifyAfterMs: aDuration,
   onOutcome: aFunction,
   onProgress: aFunction,
 };
@@ -66,6 +74,7 @@ export function resolveSettings<Input, Value>(options: FetchAllOptions<Input, Va
   if ((throttle as ThrottleOptions).maxQueue !== undefined) {
     throw new TypeError("throttle.maxQueue is for single calls. For a batch, use maxPending");
   }
+  if (options.verifyAfterMs !== undefined && !options.verify) throw new TypeError("verifyAfterMs needs verify");
   // One origin keeps to the throttle's own ceiling, unless the batch's is raised above its default.
   const forEachOrigin = concurrency > DEFAULT_CONCURRENCY ? concurrency : undefined;
   return {

@@ -3,6 +3,7 @@ import type { Throttle, ThrottleOptions, ThrottleStatus } from "@dogged/throttle
 import type { FetchPolicy, FetchRetryEvent, Judge } from "../policy/types.js";
 import type { RequestBody } from "../request/body.js";
 import type { BufferedResponse } from "../response/buffered-response.js";
+import type { FetchJournal } from "./journal-types.js";
 
 export interface RequestSpec {
   url: string | URL;
@@ -36,6 +37,10 @@ export type FetchOutcome<Input = FetchRequest, Value = undefined> = ItemInfo<Inp
   attempts: number;
   /** From the start of its first attempt to its end, with the waits between attempts. */
   durationMs: number;
+  /** It ended earlier, and comes from the `journal`. */
+  replayed?: boolean;
+  /** Its answer was lost, and `verify` found it applied. The response is then a 200 whose body is `null`. */
+  verified?: boolean;
 } & (
     | {
         state: "ok";
@@ -119,6 +124,17 @@ export interface FetchAllOptions<Input = FetchRequest, Value = undefined>
   serialBy?: ((input: Input) => string | number | undefined) | undefined;
   /** Never stop sending to an origin that has no credit, or that answers only 401 or 403. @default false */
   keepGoing?: boolean | undefined;
+  /** From `openJournal` in @dogged/journal. What has ended comes back, and is not sent again. Each request needs an id. */
+  journal?: FetchJournal<NoInfer<Input>> | undefined;
+  /**
+   * Looks up a write that is `unknown`. `true` makes it `ok`. `false` has it sent again, once `verifyAfterMs` has passed.
+   * Anything else leaves it `unknown`.
+   */
+  verify?:
+    | ((input: Input, context: { signal: AbortSignal }) => boolean | undefined | PromiseLike<boolean | undefined>)
+    | undefined;
+  /** The longest that the server can take to show a write. Before that, `verify` cannot prove it absent. @default 30_000 */
+  verifyAfterMs?: number | undefined;
   /** Hears of every started item as it ends. If it throws, the batch stops. */
   onOutcome?: ((outcome: FetchOutcome<Input, Value>) => unknown) | undefined;
   /** Called about ten times a second, and after the last item. If it throws, the batch stops. */

@@ -1,0 +1,63 @@
+import type { State } from "../policy/types.js";
+import type { BufferedResponse } from "../response/buffered-response.js";
+
+/** What `fetchAll` needs of a journal. `openJournal` in @dogged/journal gives one. */
+export interface FetchJournal<Input = unknown> {
+  /** Called once for each request, before it is sent. If it throws, the request fails with that error. */
+  track(request: TrackedRequest<Input>): JournalEntry | Promise<JournalEntry>;
+  /** A write that an earlier run applied, on which `verify` can be tested. It need not be in this batch. */
+  readonly appliedEarlier?: Input | undefined;
+}
+
+export interface TrackedRequest<Input> {
+  input: Input;
+  /** Missing if neither the request nor the `id` option gave one. */
+  id: string | number | undefined;
+  method: string;
+  url: string;
+  /** The request's own, by lower-case name. */
+  headers: Readonly<Record<string, string>>;
+  /** As they were given. The body of a `Request` is a Blob, unless it is a stream. */
+  body: unknown;
+  json: unknown;
+  write: boolean;
+}
+
+/** How a request ended before this batch, as plain data. */
+export interface EarlierOutcome {
+  state: State;
+  attempts: number;
+  response?: { status: number; url: string; headers: Record<string, string>; body: Uint8Array } | undefined;
+  value?: unknown;
+  error?: unknown;
+  verified?: boolean | undefined;
+  /** It ended in this process, perhaps after this batch began. */
+  isRecent?: boolean | undefined;
+}
+
+export interface EndedRequest {
+  state: State;
+  attempts: number;
+  response: BufferedResponse | undefined;
+  value: unknown;
+  error: unknown;
+  verified?: boolean | undefined;
+}
+
+/** One request's place in a journal. */
+export interface JournalEntry {
+  /** An outcome that stands, so that the request is not sent. */
+  readonly earlier: EarlierOutcome | undefined;
+  /** The Idempotency-Key that earlier attempts carried. */
+  readonly key: string | undefined;
+  /** Awaited just before each attempt leaves. If it throws, the attempt is not made and the batch stops. */
+  sending(attempt: { headers: Readonly<Record<string, string>>; write: boolean; repeatable: boolean }): unknown;
+  /** An attempt has failed, and another will follow. */
+  retrying(attempts: number): void;
+  /** Returns the request's state in the light of earlier runs. It is `interrupted` if a stop or an abort ended it. */
+  ended(outcome: EndedRequest, interrupted: boolean): State;
+  /** `verify` has shown that the write was not applied. If this throws, the write stays unknown. */
+  absent(): void;
+  /** Nothing more will be heard of the request. */
+  release(): void;
+}

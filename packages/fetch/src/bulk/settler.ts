@@ -1,0 +1,173 @@
+import { isThenable, sleep } from "@dogged/internal";
+import { withState } from "../policy/stated-error.js";
+import { IDEMPOTENCY_KEY } from "../request/header-map.js";
+import { asRequest } from "../request/parts.js";
+import type { Backlog } from "./backlog.js";
+import { StoppedError } from "./errors.js";
+import type { Item } from "./item.js";
+import type { FetchJournal, JournalEntry } from "./journal-types.js";
+import type { Settings } from "./options.js";
+import { sizeOf, unattempted } from "./outcome.js";
+import { asVerified, replayed } from "./replay.js";
+import type { FetchOutcome, RequestSpec } from "./types.js";
+import { type Finding, Verifier, VerifyError } from "./verifier.js";
+
+/** A long run of replays needs no I/O, so it gives way this often to requests in flight and to Ctrl-C. */
+const REPLAYS_PER_TURN = 4096;
+
+/** Takes items to their end under `journal` and `verify`: it replays what has ended, and looks up what is unknown. */
+export class Settler<Input, Value> {
+  readonly #startedAt = performance.now();
+  readonly #verifier: Verifier<Input> | undefined;
+  #replays = 0;
+
+  constructor(
+    private readonly settings: Settings<Input, Value>,
+    private readonly backlog: Backlog,
+    stopped: AbortSignal,
+    /** Stops the batch, which then ends with the error. */
+    private readonly stopFor: (error: unknown) => void,
+  ) {
+    const { verify, journal } = settings;
+    this.#verifier = verify && new Verifier({ ...settings, verify }, stopped);
+    const input = journal?.appliedEarlier;
+    if (input !== undefined) this.#verifier?.noteApplied({ input, endedAt: this.#startedAt });
+  }
+
+  /** It never rejects. */
+  async settle(item: Item<Input, Value>): Promise<FetchOutcome<Input, Value>> {
+    const { backlog } = this;
+    const { journal } = this.settings;
+    let entry: JournalEntry | undefined;
+    if (journal) {
+      // A replay brings its whole body at once, so it has to wait for room as a request would.
+      while (backlog.blocks(item.index)) await backlog.room(item.index);
+      try {
+        const tracking = this.#track(journal, item);
+        entry = isThenable(tracking) ? await tracking : tracking;
+      } catch (error) {
+        return unattempted(item, "failed", error);
+      }
+      this.#attach(entry, item);
+    }
+    try {
+      const { earlier } = entry ?? {};
+      let outcome = earlier
+        ? await this.#replay(item, replayed(item, earlier, item.call))
+        : await this.#send(item, entry);
+      if (this.#verifier && outcome.state === "unknown") {
+        const endedAt = earlier && !earlier.isRecent ? this.#startedAt : performance.now();
+        outcome = await this.#verify(this.#verifier, item, entry, outcome, endedAt);
+      }
+      return outcome;
+    } finally {
+      entry?.release();
+    }
+  }
+
+  #track(journal: FetchJournal<Input>, item: Item<Input, Value>): JournalEntry | Promise<JournalEntry> {
+    const { input, call } = item;
+    const { method, url, headers, write } = call;
+    const spec = input as Partial<RequestSpec>;
+    const id = this.settings.id ? item.id : (spec.id ?? undefined);
+    const track = (body: unknown, json?: unknown) =>
+      journal.track({ input, id, method, url, headers, body, json, write });
+    if (!asRequest(input)) return track(spec.body, spec.json);
+    return Promise.resolve(call.body?.open()).then((payload) => track(payload?.data));
+  }
+
+  #attach(entry: JournalEntry, item: Item<Input, Value>): void {
+    const { call } = item;
+    if (entry.key !== undefined) call.headers[IDEMPOTENCY_KEY] = entry.key;
+    item.journal = {
+      retrying: (attempts) => entry.retrying(attempts),
+      sending: (headers) => {
+        call.signal?.throwIfAborted();
+        const stop = (error: unknown): never => {
+          this.stopFor(error);
+          throw call.signal?.reason;
+        };
+        try {
+          const recording = entry.sending({ headers, write: call.write, repeatable: call.repeatable });
+          return isThenable(recording) ? recording.then(undefined, stop) : undefined;
+        } catch (error) {
+          return stop(error);
+        }
+      },
+    };
+  }
+
+  async #replay(item: Item<Input, Value>, outcome: FetchOutcome<Input, Value>): Promise<FetchOutcome<Input, Value>> {
+    if (item.call.write && outcome.state === "ok") {
+      this.#verifier?.noteApplied({ input: item.input, endedAt: this.#startedAt });
+    }
+    const bytes = sizeOf(outcome);
+    this.backlog.add(bytes);
+    await (++this.#replays % REPLAYS_PER_TURN === 0 ? sleep(0) : undefined);
+    this.backlog.release(item.index, bytes);
+    return outcome;
+  }
+
+  async #send(item: Item<Input, Value>, entry: JournalEntry | undefined): Promise<FetchOutcome<Input, Value>> {
+    const verifier = item.call.write ? this.#verifier : undefined;
+    verifier?.writeBegan();
+    const outcome = await item.run();
+    if (outcome.state === "ok") verifier?.noteApplied({ input: item.input, endedAt: performance.now() });
+    verifier?.writeEnded();
+    const state = entry?.ended(outcome, isInterrupted(item, outcome.error)) ?? outcome.state;
+    return state === outcome.state ? outcome : restated(outcome, state);
+  }
+
+  async #verify(
+    verifier: Verifier<Input>,
+    item: Item<Input, Value>,
+    entry: JournalEntry | undefined,
+    unknown: FetchOutcome<Input, Value>,
+    firstEndedAt: number,
+  ): Promise<FetchOutcome<Input, Value>> {
+    const { input, call, signals } = item;
+    let outcome = unknown;
+    let sends = unknown.replayed ? 0 : 1;
+    for (let endedAt = firstEndedAt; outcome.state === "unknown"; endedAt = performance.now()) {
+      let finding: Finding;
+      try {
+        finding = await verifier.check({ input, endedAt }, signals.stopped);
+        if (finding === false) entry?.absent();
+      } catch (error) {
+        if (signals.stopped.aborted) break;
+        finding = { doubt: (error as Error).message };
+      }
+      if (typeof finding === "object")
+        return { ...outcome, error: new VerifyError(finding.doubt, { cause: outcome.error }) };
+
+      const canResend = sends++ < this.settings.policy.maxAttempts && !call.body?.spent;
+      if (!finding && canResend) outcome = await this.#send(item, entry);
+      else {
+        outcome = finding
+          ? { ...outcome, ...asVerified(call.url), value: undefined as Value }
+          : restated(outcome, "failed");
+        entry?.ended(outcome, false);
+      }
+    }
+    return outcome;
+  }
+}
+
+/** Whether a stop or an abort ended the item, and not the server. An error that has a state has the reason as its cause. */
+function isInterrupted(
+  { signals: { stopped, aborted } }: Pick<Item<unknown, unknown>, "signals">,
+  error: unknown,
+): boolean {
+  if (error === undefined) return false;
+  const causes = [error, (error as Error | null)?.cause];
+  const isReason = (cause: unknown): boolean =>
+    cause !== undefined && (cause === stopped.reason || cause === aborted.reason);
+  return error instanceof StoppedError || causes.some(isReason);
+}
+
+function restated<Input, Value>(
+  outcome: FetchOutcome<Input, Value>,
+  state: FetchOutcome["state"],
+): FetchOutcome<Input, Value> {
+  return { ...outcome, state, error: withState(outcome.error, state) } as FetchOutcome<Input, Value>;
+}

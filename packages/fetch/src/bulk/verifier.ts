@@ -1,0 +1,133 @@
+import { noop, raceAbort, sleep, startTimeLimit } from "@dogged/internal";
+
+export type Verify<Input> = (input: Input, context: { signal: AbortSignal }) => unknown;
+
+const DEFAULT_WAIT_MS = 30_000;
+const DEFAULT_TIMEOUT_MS = 60_000;
+
+/** A kill can leave hundreds of writes unknown at once, and `verify` is under no throttle of the batch's. */
+const MOST_LOOKUPS = 16;
+
+/** `verify` could not settle a write, which stays unknown. The `cause` is what made it unknown. */
+export class VerifyError extends Error {
+  override readonly name = "VerifyError";
+  readonly state = "unknown";
+  readonly retryable = false;
+}
+
+/** A write, and when its last attempt ended by `performance.now()`. */
+export interface Write<Input> {
+  input: Input;
+  endedAt: number;
+}
+
+/** Whether a write was found, or else why that cannot be said. */
+export type Finding = boolean | { doubt: string };
+
+interface Options<Input> {
+  verify: Verify<Input>;
+  verifyAfterMs?: number | undefined;
+  timeoutMs?: number | undefined;
+  concurrency?: number | undefined;
+}
+
+/** Asks `verify` whether unknown writes were applied, and believes "absent" only where that is safe. */
+export class Verifier<Input> {
+  readonly #verify: Verify<Input>;
+  readonly #waitMs: number;
+  readonly #timeoutMs: number;
+  #freeSlots: number;
+  readonly #waitingForSlot: (() => void)[] = [];
+
+  /** The first write that is known to be applied, and the latest, in case the first has since been undone. */
+  #applied: { first: Write<Input>; latest: Write<Input> } | undefined;
+  #writesInFlight = 0;
+  readonly #waitingForWrites: (() => void)[] = [];
+  /** `verify` has found a write, so it is not looking in the wrong place. */
+  #hasFound = false;
+  #test: Promise<Finding> | undefined;
+
+  constructor(
+    options: Options<Input>,
+    /** The whole batch's, since all its writes share one test. */
+    private readonly stopped: AbortSignal,
+  ) {
+    this.#verify = options.verify;
+    this.#waitMs = options.verifyAfterMs ?? DEFAULT_WAIT_MS;
+    this.#timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    this.#freeSlots = Math.min(MOST_LOOKUPS, options.concurrency ?? Infinity);
+  }
+
+  writeBegan(): void {
+    this.#writesInFlight++;
+  }
+
+  writeEnded(): void {
+    if (--this.#writesInFlight === 0) this.#wakeTest();
+  }
+
+  noteApplied(write: Write<Input>): void {
+    this.#applied = { first: this.#applied?.first ?? write, latest: write };
+    this.#wakeTest();
+  }
+
+  /** False means that the write may be sent again. It rejects only with the reason of `signal`. */
+  async check(write: Write<Input>, signal: AbortSignal): Promise<Finding> {
+    const finding = await this.#find(write, signal);
+    if (finding !== false) return finding;
+    // With no write known to be applied, one that is in flight may yet be.
+    while (!this.#applied && this.#writesInFlight > 0) {
+      await raceAbort(new Promise<void>((wake) => this.#waitingForWrites.push(wake)), signal);
+    }
+    if (this.#hasFound || !this.#applied) return false;
+    this.#test ??= this.#findApplied(this.#applied);
+    const test = await raceAbort(this.#test, signal);
+    if (test === true || this.#hasFound) return false;
+    if (test !== false) return test;
+    return { doubt: "The lookup does not find even a write that is known to be applied, so nothing is sent again" };
+  }
+
+  #wakeTest(): void {
+    if (this.#waitingForWrites.length > 0) for (const wake of this.#waitingForWrites.splice(0)) wake();
+  }
+
+  async #findApplied({ first, latest }: { first: Write<Input>; latest: Write<Input> }): Promise<Finding> {
+    let finding = await this.#find(first, this.stopped);
+    if (finding !== true && latest !== first) finding = await this.#find(latest, this.stopped);
+    // A lookup that failed proves nothing either way, so the next write tests again.
+    if (typeof finding !== "boolean") this.#test = undefined;
+    return finding;
+  }
+
+  /** Looks at once, since "found" holds at any time. "Absent" holds only from a lookup that began after the wait. */
+  async #find({ input, endedAt }: Write<Input>, signal: AbortSignal): Promise<Finding> {
+    const dueAt = endedAt + this.#waitMs;
+    const { finding, beganAt } = await this.#lookUp(input, signal);
+    if (finding === true || (finding === false && beganAt >= dueAt)) return finding;
+    if (performance.now() < dueAt) await sleep(dueAt - performance.now(), signal);
+    return (await this.#lookUp(input, signal)).finding;
+  }
+
+  async #lookUp(input: Input, signal: AbortSignal): Promise<{ finding: Finding; beganAt: number }> {
+    if (this.#freeSlots > 0) this.#freeSlots--;
+    else await new Promise<void>((take) => this.#waitingForSlot.push(take));
+    const beganAt = performance.now();
+    let release = noop;
+    try {
+      const limit = startTimeLimit([signal], { option: "timeoutMs", ms: this.#timeoutMs, isRetryable: () => true });
+      release = limit.release;
+      const answer = await raceAbort(this.#verify(input, { signal: limit.signal }), limit.signal);
+      this.#hasFound ||= answer === true;
+      const doubt = "The lookup gave neither true nor false";
+      return { finding: typeof answer === "boolean" ? answer : { doubt }, beganAt };
+    } catch (error) {
+      signal.throwIfAborted();
+      return { finding: { doubt: `The lookup failed: ${(error as Error | undefined)?.message ?? error}` }, beganAt };
+    } finally {
+      release();
+      const next = this.#waitingForSlot.shift();
+      if (next) next();
+      else this.#freeSlots++;
+    }
+  }
+}
