@@ -2,10 +2,9 @@ import { isUtf8 } from "node:buffer";
 import type { BufferedResponse, FetchOutcome } from "@dogged/fetch";
 import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
 import type { StoredAnswer } from "./answer/answer.js";
+import { describeError, statusLine } from "./answer/describe.js";
 import { wordsOf } from "./answer/message.js";
-import { codeOf, messageOf } from "./errors.js";
 import { isJson } from "./json.js";
-import { MAX_BODY_BYTES, MIB } from "./limits.js";
 import { isSecretHeader, MASK, redact } from "./secrets.js";
 import type { State } from "./states.js";
 
@@ -21,9 +20,6 @@ export interface Result extends StoredAnswer {
 }
 
 export const NOT_REACHED: Result = { state: "unsent", attempts: 0, error: "The run stopped before this row" };
-
-// Importing node:http reads all of its exports, and reading `WebSocket` loads Node's own fetch, which is slow.
-const { STATUS_CODES } = process.getBuiltinModule("node:http");
 
 const BINARY_TYPE = /^(?:image\/(?!svg)|audio|video|font|application\/pdf)/i;
 
@@ -72,27 +68,10 @@ const HOP_HEADERS = new Set(["connection", "keep-alive", "transfer-encoding"]);
 /** Headers are kept so that `--pick` can be changed after a job has finished. */
 function headersOf(response: BufferedResponse, secrets: string[]): Record<string, string> {
   const headers: Record<string, string> = {};
-  for (const [name, value] of response.headers) {
+  for (const [name, value] of Object.entries(response.headerRecord())) {
     if (!HOP_HEADERS.has(name)) headers[name] = isSecretHeader(name) ? MASK : redact(value, secrets);
   }
   return headers;
-}
-
-const UNTRUSTED_SERVER = /SELF_SIGNED_CERT|UNABLE_TO_(?:VERIFY_LEAF|GET_ISSUER)/;
-
-const statusLine = (status: number): string => `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
-
-function describe(error: unknown): string {
-  const { name, status, cause } = Object(error) as { name?: string; status?: number; cause?: unknown };
-  if (name === "HttpError" && status) return statusLine(status);
-  if (name === "BodyTooLargeError") return `The response is larger than the limit of ${MAX_BODY_BYTES / MIB} MiB`;
-  if (name === "TimeoutError") return "Timed out (see --timeout)";
-  const code = String(codeOf(error) ?? "");
-  if (UNTRUSTED_SERVER.test(code)) return `${messageOf(error)} (see --cacert)`;
-  if (code.endsWith("CERTIFICATE_REQUIRED")) return "The server wants a client certificate (see --cert)";
-  const message = messageOf(error) || code;
-  const inner = cause === undefined ? "" : describe(cause);
-  return message.includes(inner) ? message : `${message}: ${inner}`;
 }
 
 function withWords(message: string, content: StoredAnswer | undefined): string {
@@ -102,14 +81,11 @@ function withWords(message: string, content: StoredAnswer | undefined): string {
 
 /** Why an attempt is followed by another. */
 export function describeAttempt(response: BufferedResponse | undefined, error: unknown, secrets: string[]): string {
-  if (!response) return redact(describe(error), secrets);
+  if (!response) return redact(describeError(error), secrets);
   return withWords(statusLine(response.status), bodyOf(response, secrets));
 }
 
-type Ended = Pick<
-  Pick<FetchOutcome, "state" | "attempts" | "response" | "error">,
-  "state" | "attempts" | "response" | "error"
->;
+type Ended = Pick<FetchOutcome, "state" | "attempts" | "response" | "error">;
 
 /** Masks `secrets`, except that the answer itself keeps those of `showsInAnswers`. */
 export function resultOf(
@@ -129,6 +105,6 @@ export function resultOf(
     error:
       error === undefined
         ? undefined
-        : redact(withWords(describe(error), state === "ok" ? undefined : content), secrets),
+        : redact(withWords(describeError(error), state === "ok" ? undefined : content), secrets),
   };
 }

@@ -19,6 +19,8 @@ export interface SendingOptions {
   keepGoing?: boolean;
 }
 
+export const DEFAULT_MAX_WAIT_MS = 65 * 60_000;
+
 function rate(text: string): Rate {
   const [, limit, units = 1, unit = ""] = /^([1-9]\d{0,8})\/([1-9]\d{0,8})?([smhd])$/.exec(text) ?? [];
   const perMs = Number(units) * (UNIT_MS[unit] ?? invalid("a count per s, m, h or d, such as 100/m or 5/15s"));

@@ -1,10 +1,14 @@
-import type { FetchAllOptions } from "@dogged/fetch";
+import { HttpError, type NodeFetchAllOptions } from "@dogged/fetch";
 import { createJudge } from "../answer/judge.js";
+import { DEFAULT_MAX_WAIT_MS } from "../flags/sending.js";
 import { MAX_BODY_BYTES, MIB } from "../limits.js";
 import type { Rate } from "../options.js";
 import type { Item } from "../request/build.js";
 import { describeAttempt, type Result, resultOf } from "../result.js";
 import type { Job } from "./job.js";
+
+/** A row that waits while the server takes others would hold up the output, and the end of the job. */
+const LONGEST_LONE_WAIT_MS = 10 * 60_000;
 
 const LARGE_ROW_BYTES = 32_768;
 const READ_AHEAD_BYTES = 128 * MIB;
@@ -23,7 +27,7 @@ function evenly(rate: Rate): Rate[] {
 }
 
 /** The headers that every row shares, with the current token if there is a `--token-command`. */
-export function sharedHeaders({ plan: { headers = {} }, token, stopper }: Job): FetchAllOptions["headers"] {
+export function sharedHeaders({ plan: { headers = {} }, token, stopper }: Job): NodeFetchAllOptions["headers"] {
   // Checking even an empty set loads the whole of Node's own fetch.
   if (!token) return Object.keys(headers).length > 0 ? headers : undefined;
   const current = (): Record<string, string> => ({ ...headers, authorization: token.authorization() });
@@ -36,7 +40,7 @@ export function sharedHeaders({ plan: { headers = {} }, token, stopper }: Job): 
 }
 
 /** The hooks that keep the progress, `-v` and the trial informed. */
-function observers<Input, Value>({ builder, waiting, trace, trial }: Job): FetchAllOptions<Input, Value> {
+function observers<Input, Value>({ builder, waiting, trace, trial }: Job): NodeFetchAllOptions<Input, Value> {
   const secretsOf = (input: Input): string[] => [...((input as Partial<Item>).secrets ?? []), ...builder.secrets];
   return {
     beforeSend(info) {
@@ -44,7 +48,9 @@ function observers<Input, Value>({ builder, waiting, trace, trial }: Job): Fetch
       trace?.sending(info);
     },
     onRetry(event) {
-      const { index, input, result, error, delayMs } = event;
+      const { index, input, result, error, delayMs, excused } = event;
+      // Throwing here ends the row, in the state that its last answer left it.
+      if (result && !excused && delayMs > LONGEST_LONE_WAIT_MS) throw new HttpError(result);
       const cause = (): string => describeAttempt(result, error, secretsOf(input));
       waiting.retrying(event, delayMs, cause);
       trace?.answered(index, input, result, `${cause()}; trying again in ${Math.round(delayMs)} ms or more`);
@@ -60,22 +66,23 @@ function observers<Input, Value>({ builder, waiting, trace, trial }: Job): Fetch
 }
 
 /** The options of `fetchAll` that every way of sending shares. A sender that has its own hooks calls these too. */
-export function fetchOptions<Input, Value = undefined>(job: Job): FetchAllOptions<Input, Value> {
+export function fetchOptions<Input, Value = undefined>(job: Job): NodeFetchAllOptions<Input, Value> {
   const { options, plan, stopper, tls, onProgress } = job;
   const { meanSize = 0 } = plan;
-  const judge = createJudge(options);
+  const { maxWait = DEFAULT_MAX_WAIT_MS } = options;
   return {
     ...observers(job),
-    ...(judge && { judge }),
-    ...(tls && { tls }),
+    judge: createJudge(options),
+    tls,
     headers: sharedHeaders(job),
-    maxWaitMs: options.maxWait,
+    maxWaitMs: maxWait,
+    keepGoing: options.keepGoing,
     concurrency: options.concurrency,
     maxAttempts: options.maxAttempts,
     timeoutMs: options.timeout,
     idleTimeoutMs: options.timeout,
     repeatable: options.repeatable,
-    throttle: options.rate && { rate: evenly(options.rate) },
+    throttle: { rate: options.rate && evenly(options.rate), giveUpAfterMs: maxWait },
     maxBodyBytes: MAX_BODY_BYTES,
     // Thousands of rows are read ahead, which is too many of large ones.
     maxPending: meanSize > LARGE_ROW_BYTES ? Math.ceil(READ_AHEAD_BYTES / meanSize) : undefined,

@@ -1,9 +1,8 @@
-import type { FetchProgress } from "@dogged/fetch";
+import type { FetchProgress, TlsOptions } from "@dogged/fetch";
 import type { Options } from "../options.js";
 import type { Trace } from "../report/trace.js";
 import type { WaitingRows } from "../report/waiting-rows.js";
 import type { Builder } from "../request/build.js";
-import type { Tls } from "../request/tls.js";
 import type { Token } from "../request/token.js";
 import type { Result } from "../result.js";
 import type { Plan } from "./plan.js";
@@ -21,7 +20,7 @@ export interface Job {
   stopper: Stopper;
   trial: Trial;
   waiting: WaitingRows;
-  tls: Tls | undefined;
+  tls: TlsOptions | undefined;
   token: Token | undefined;
   /** Set by `-v`. */
   trace: Trace | undefined;

@@ -1,5 +1,6 @@
 import { previewBatches } from "../batch/dry-run.js";
 import { messageOf, Refusal } from "../errors.js";
+import { DEFAULT_MAX_WAIT_MS } from "../flags/sending.js";
 import type { Options } from "../options.js";
 import { keepLastExport } from "../pages/last-export.js";
 import { createProgress } from "../report/progress.js";
@@ -69,7 +70,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     return 0;
   }
 
-  const { tokenCommand, limit = Infinity } = options;
+  const { tokenCommand, limit = Infinity, maxWait = DEFAULT_MAX_WAIT_MS } = options;
   const sendsAny = plan.firstDue < Math.min(limit, plan.total ?? Infinity);
   const token = tokenCommand !== undefined && sendsAny ? await startToken(tokenCommand, builder.secrets) : undefined;
   const endLastExport = keepLastExport(options, plan);
@@ -86,7 +87,7 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     recorder: new Recorder(history, plan, options.idempotencyKey ?? false),
     trial: new Trial(!options.keepGoing && plan.done.ok === 0, stopper.fail),
     trace: options.verbose ? createTrace(progress.say, builder) : undefined,
-    onProgress: progress.watch({ done: plan.done, total: progressTotal(options, plan) }, waiting),
+    onProgress: progress.watch({ done: plan.done, total: progressTotal(options, plan) }, waiting, maxWait),
   };
   const writer = new ResultWriter(job, destination.sink, progress);
   const failure = await sendAndWrite(job, send, writer);

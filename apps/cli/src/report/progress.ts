@@ -1,7 +1,8 @@
 import type { FetchProgress } from "@dogged/fetch";
 import type { Plan } from "../job/plan.js";
 import { STATES } from "../states.js";
-import { liveStatus, pauseText, plainStatus } from "./status.js";
+import { LongWaits } from "./long-waits.js";
+import { liveStatus, plainStatus } from "./status.js";
 import type { WaitingRows } from "./waiting-rows.js";
 import { printable, rows } from "./words.js";
 
@@ -9,8 +10,6 @@ const LIVE_EVERY_MS = 80;
 const PLAIN_EVERY_MS = 10_000;
 const SPEED_WINDOW_MS = 10_000;
 const SPEED_WINDOW_ROWS = 10;
-/** A pause this long gets a line of its own as it begins, and plain progress is silent until it ends. */
-const LONG_PAUSE_MS = 30_000;
 
 export interface Progress {
   /** Prints a line that stays. */
@@ -18,7 +17,7 @@ export interface Progress {
   /** Shows how many rows have been read, before any is sent. */
   checked(count: number): void;
   /** Returns the listener for the progress of sending. */
-  watch(plan: Pick<Plan, "done" | "total">, waiting: WaitingRows): (progress: FetchProgress) => void;
+  watch(plan: Pick<Plan, "done" | "total">, waiting: WaitingRows, maxWaitMs: number): (progress: FetchProgress) => void;
   /** Call it before printing a result to the same terminal. */
   makeRoom(): void;
   end(): void;
@@ -63,15 +62,6 @@ export async function createProgress(quiet = false): Promise<Progress> {
     stderr.write(`${printable(text)}\n`);
   }
 
-  let announcedUntil = 0;
-  function announceLongPause(progress: FetchProgress): void {
-    const { pausedUntil = 0 } = progress;
-    const why = pausedUntil - Math.max(Date.now(), announcedUntil) >= LONG_PAUSE_MS && pauseText(progress);
-    if (!why) return;
-    announcedUntil = pausedUntil;
-    say(`Waiting: ${why}. Ctrl-C stops, and --max-wait sets the longest wait.`);
-  }
-
   return {
     say,
     checked(count) {
@@ -80,13 +70,15 @@ export async function createProgress(quiet = false): Promise<Progress> {
       live(`Checking the input: ${rows(count)}`);
       drawn = true;
     },
-    watch({ done, total }, waiting) {
+    watch({ done, total }, waiting, maxWaitMs) {
       if (quiet) return () => {};
       const speed = speedometer();
+      const longWaits = new LongWaits(maxWaitMs);
       shownAt = performance.now();
       return (progress) => {
-        announceLongPause(progress);
-        if (!live && Date.now() < announcedUntil) return;
+        const news = longWaits.announce(progress);
+        if (news) say(news);
+        if (!live && longWaits.isPaused) return;
         const now = performance.now();
         if (printing || now - shownAt < (live ? LIVE_EVERY_MS : PLAIN_EVERY_MS)) return;
         shownAt = now;

@@ -54,7 +54,7 @@ describe("progress", () => {
     const printed: unknown[] = [];
     vi.spyOn(process.stderr, "write").mockImplementation((text) => printed.push(text) > 0);
     const waiting = new WaitingRows();
-    const listener = (await createProgress()).watch({ done: noCounts(), total: 3 }, waiting);
+    const listener = (await createProgress()).watch({ done: noCounts(), total: 3 }, waiting, 3_600_000);
     const tick = (ms: number, status = {}) => {
       vi.advanceTimersByTime(ms);
       listener({ ...noCounts(), done: 0, retries: 0, ...status } as never);
@@ -67,6 +67,12 @@ describe("progress", () => {
     const pause = { reason: "quota", pausedUntil: Date.now() + 3_000_000 };
     for (const ms of [0, 100, 60_000]) tick(ms, pause);
     expect(printed).toEqual([expect.stringContaining("the server's quota is spent, until 09:50:00 (50m 0s)")]);
+  });
+
+  test("says until what time it tries a server that is down", async () => {
+    const { printed, tick } = await watch();
+    for (const ms of [0, 4000, 1000, 1000]) tick(ms, { reason: "outage" });
+    expect(printed).toEqual([expect.stringMatching(/not answering.* until 10:00:00/)]);
   });
 
   test("names the stuck rows, each with its reason", async () => {

@@ -21,19 +21,15 @@ export function createTrace(say: (text: string) => void, { secrets, shortSecrets
     const text = lines.map((line) => `[${row.index ?? index}] ${line}`).join("\n");
     say(redact(text, [...(row.secrets ?? []), ...secrets]));
   }
-  const headerLines = (mark: string, headers: Iterable<[string, string]>): string[] =>
-    Array.from(headers, ([name, value]) => `${mark} ${name}: ${isSecretHeader(name) ? MASK : value}`);
+  const headerLines = (mark: string, headers: Readonly<Record<string, string>>): string[] =>
+    Object.entries(headers).map(([name, value]) => `${mark} ${name}: ${isSecretHeader(name) ? MASK : value}`);
 
   return {
     sending({ index, input, method, url, headers }) {
-      print(
-        index,
-        input,
-        [`> ${method} ${maskCells(maskUrl(url))}`, ...headerLines(">", Object.entries(headers))].map(maskShort),
-      );
+      print(index, input, [`> ${method} ${maskCells(maskUrl(url))}`, ...headerLines(">", headers)].map(maskShort));
     },
     answered(index, input, response, next) {
-      const answer = response ? [`< HTTP ${response.status}`, ...headerLines("<", response.headers)] : [];
+      const answer = response ? [`< HTTP ${response.status}`, ...headerLines("<", response.headerRecord())] : [];
       print(index, input, [...answer, `* ${next}`]);
     },
   };

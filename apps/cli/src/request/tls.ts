@@ -1,13 +1,8 @@
 import { readFileSync } from "node:fs";
 import { createSecureContext } from "node:tls";
+import type { TlsOptions } from "@dogged/fetch";
 import { codeOf, messageOf, Refusal, reasonOf } from "../errors.js";
 import type { AuthOptions } from "../flags/auth.js";
-
-export interface Tls {
-  ca?: string;
-  cert?: string;
-  key?: string;
-}
 
 function read(flag: string, path: string): string {
   try {
@@ -37,9 +32,9 @@ function readKey(flag: string, path: string): string {
 }
 
 /** Reads and checks `--cacert`, `--cert` and `--key`. As with curl, the certificate's file may hold its key too. */
-export function readTls({ cacert, cert, key }: AuthOptions): Tls | undefined {
+export function readTls({ cacert, cert, key }: AuthOptions): TlsOptions | undefined {
   if (cacert === undefined && cert === undefined) return undefined;
-  const tls: Tls = {};
+  const tls: TlsOptions = {};
   if (cacert !== undefined) tls.ca = readCertificates("--cacert", cacert);
   if (cert === undefined) return tls;
 

@@ -1,0 +1,43 @@
+import { codeOf, messageOf } from "../errors.js";
+import { MAX_BODY_BYTES, MIB } from "../limits.js";
+import { duration } from "../report/words.js";
+
+// Importing node:http reads all of its exports, and reading `WebSocket` loads Node's own fetch, which is slow.
+const { STATUS_CODES } = process.getBuiltinModule("node:http");
+
+const UNTRUSTED_SERVER = /SELF_SIGNED_CERT|UNABLE_TO_(?:VERIFY_LEAF|GET_ISSUER)/;
+
+/** A shorter wait is not why a row ended. */
+const NOTABLE_WAIT_MS = 60_000;
+
+export const statusLine = (status: number): string => `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
+
+interface Fields {
+  name?: string;
+  status?: number;
+  retryAfterMs?: number;
+  afterMs?: number;
+  cause?: unknown;
+}
+
+/** An error in the command's terms: it names flags and not options, gives times as people do, and leaves out the URL. */
+export function describeError(error: unknown): string {
+  const { name, status = 0, retryAfterMs = 0, afterMs = 0, cause } = Object(error) as Fields;
+  const code = String(codeOf(error) ?? "");
+  const message = messageOf(error) || code;
+  const wait = `a wait of ${duration(retryAfterMs)}`;
+
+  if (name === "HttpError") {
+    const asked = retryAfterMs >= NOTABLE_WAIT_MS ? `, asking for ${wait}` : "";
+    return message.replace(/^HTTP \d+(?: from \S+?(?=[:.] |$))?/, statusLine(status) + asked);
+  }
+  if (name === "PausedError") return `The server asked for ${wait} (see --max-wait)`;
+  if (name === "GaveUpError")
+    return `Gave up on the server after ${duration(afterMs)} with no success (see --max-wait)`;
+  if (name === "BodyTooLargeError") return `The response is larger than the limit of ${MAX_BODY_BYTES / MIB} MiB`;
+  if (name === "TimeoutError") return message.replace(/ after \d+ ms \(\w+\)/, " (see --timeout)");
+  if (UNTRUSTED_SERVER.test(code)) return `${message} (see --cacert)`;
+  if (code.endsWith("CERTIFICATE_REQUIRED")) return "The server wants a client certificate (see --cert)";
+  const inner = cause === undefined ? "" : describeError(cause);
+  return message.includes(inner) ? message : `${message}: ${inner}`;
+}
