@@ -159,6 +159,7 @@ class BatchSender {
       ...shared,
       order: "completion",
       maxPending: undefined,
+      judge: (response, sent) => this.#judgeByRows(response, sent.input) ?? shared.judge?.(response, sent),
       beforeSend(info) {
         shared.beforeSend?.(info);
         return Promise.all(new Set(info.input.rows.map((row) => recorder.sending({ ...info, input: row }))));

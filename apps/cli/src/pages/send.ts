@@ -19,7 +19,7 @@ export async function* sendPages(job: Job): AsyncGenerator<Delivery> {
   const run = paginateAll<Listing, Json>(listings(job), {
     ...fetchOptions<RequestSpec>(job),
     maxPending: undefined,
-    ...(journal && { journal }),
+    journal,
     items: rules.items,
     next: rules.next,
   });

@@ -8,6 +8,7 @@ import type { Turn } from "../policy/turn.js";
 import type { FetchRetryEvent } from "../policy/types.js";
 import type { Buffered } from "../response/buffered-response.js";
 import type { Admission } from "./admission.js";
+import { Download } from "./download.js";
 import type { Settings } from "./options.js";
 import { outcomeOf } from "./outcome.js";
 import type { Progress } from "./progress.js";
@@ -31,9 +32,9 @@ export interface Shared<Input, Value> extends Reception {
 export class Item<Input, Value> implements Driver<Buffered>, Recipient {
   readonly habits: Habits;
   readonly aborted: AbortSignal;
-  readonly read: Recipient["read"];
   /** Hears of each attempt after the caller's hooks do, so that nothing comes between a write's record and the write. */
   journal: { sending(headers: Hop["headers"]): unknown; retrying(attempts: number): void } | undefined = undefined;
+  readonly download: Download | undefined;
 
   constructor(
     private readonly batch: Shared<Input, Value>,
@@ -46,14 +47,15 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
     const { read } = batch.settings;
     this.habits = batch.habits;
     this.aborted = signals.aborted;
-    this.read = read && ((response) => read(response, this.info()));
+    this.download = read && new Download((response) => read(response, this.info()), this.aborted);
   }
 
   /** Takes the request to its end. It never rejects. If it is called again, the state starts afresh. */
   run(): Promise<FetchOutcome<Input, Value>> {
     return exchange(this.call, this.batch.policy, this).then((ending) => {
       this.batch.admission.noteEnding(this.index, this.call, ending.judgement);
-      return outcomeOf(this, this.call, ending);
+      const outcome = outcomeOf<Input, Value>(this, this.call, ending);
+      return this.download ? this.download.close().then(() => outcome) : outcome;
     });
   }
 
@@ -81,6 +83,11 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
   }
 
   send(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Buffered>> {
+    const { download } = this;
+    return download ? download.send(hop, (each) => this.sendHop(each, limits, turn)) : this.sendHop(hop, limits, turn);
+  }
+
+  private sendHop(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Buffered>> {
     return new Promise((resolve) => this.open(hop, limits, turn, { onReply: (_, reply) => resolve(reply) }));
   }
 

@@ -1,5 +1,5 @@
 import { INSPECTED_BYTES, needsBody } from "@dogged/answers";
-import { onAbort, raceAbort } from "@dogged/internal";
+import { onAbort } from "@dogged/internal";
 import type { Call } from "../policy/call.js";
 import type { Policy } from "../policy/options.js";
 import type { Failure, Hop, Limits, Reply } from "../policy/reply.js";
@@ -8,8 +8,8 @@ import type { Turn } from "../policy/turn.js";
 import { Buffered, type LazyHeaders } from "../response/buffered-response.js";
 import type { Backlog } from "./backlog.js";
 import type { Deadlines, Timed } from "./deadlines.js";
+import type { BodySource, Download } from "./download.js";
 import { BodyTooLargeError } from "./errors.js";
-import { streamedResponse } from "./streamed-read.js";
 import type { BodySink, Flow, Receiver } from "./transport.js";
 
 /** What the receivers of one batch share. */
@@ -27,8 +27,8 @@ export interface Recipient {
   readonly index: number;
   readonly call: Call;
   readonly aborted: AbortSignal;
-  /** The user's `read`, if there is one. */
-  readonly read: ((response: Response) => unknown) | undefined;
+  /** Feeds the user's `read`, if there is one. */
+  readonly download: Download | undefined;
 }
 
 export interface Listener {
@@ -49,7 +49,7 @@ const PREVIEW_MS = 1000;
 type Mode = "whole" | "preview" | "held";
 
 /** Takes in the answer to one hop, within the time and size limits, and turns it into a reply. */
-export class HopReceiver implements Receiver, Timed {
+export class HopReceiver implements Receiver, Timed, BodySource {
   flow: Flow | undefined = undefined;
   expiresAt = Infinity;
   position = 0;
@@ -100,7 +100,7 @@ export class HopReceiver implements Receiver, Timed {
     if (status >= 300 && !reception.judged) {
       this.mode = "preview";
       this.expectData(PREVIEW_MS);
-    } else if (status < 300 && this.recipient.read && !this.inspected) this.hold();
+    } else if (status < 300 && this.recipient.download && !this.inspected) this.hold();
     else if (length > reception.maxBodyBytes) this.tooLarge();
     else this.expectData();
   }
@@ -119,6 +119,14 @@ export class HopReceiver implements Receiver, Timed {
     if (this.over || this.dueAt < Infinity) return;
     this.expectData();
     this.flow?.resume();
+  }
+
+  pipeTo(sink: BodySink): void {
+    this.stream = sink;
+    for (const chunk of this.chunks.splice(0)) sink.data(chunk);
+    if (this.failure) sink.fail(this.failure);
+    else if (this.over) sink.end();
+    else this.resume();
   }
 
   end(): void {
@@ -170,9 +178,9 @@ export class HopReceiver implements Receiver, Timed {
   }
 
   private rest(): Pick<Reply<Buffered>, "finish" | "discard"> {
-    const { read } = this.recipient;
+    const { download } = this.recipient;
     return {
-      finish: (accepted) => (accepted && read ? this.streamTo(read) : this.bufferRest()),
+      finish: (accepted) => (accepted && download ? this.streamTo(download) : this.bufferRest()),
       discard: () => this.discard(),
     };
   }
@@ -186,24 +194,10 @@ export class HopReceiver implements Receiver, Timed {
     });
   }
 
-  /** Waits for `read` even when the body fails, so that the next attempt never writes the same file at once. */
-  private async streamTo(read: (response: Response) => unknown): Promise<Reply<Buffered>> {
-    let value: unknown;
-    let thrown: Failure | undefined;
-    try {
-      if (this.failure) throw this.failure.error;
-      const { response, sink } = streamedResponse(this.response as Buffered, this);
-      this.stream = sink;
-      for (const chunk of this.chunks.splice(0)) sink.data(chunk);
-      if (this.over) sink.end();
-      else this.resume();
-      value = await raceAbort(read(response), this.recipient.aborted);
-    } catch (error) {
-      thrown = { error, kind: "final" };
-    }
-    const failure = this.failure ?? thrown;
+  private async streamTo(download: Download): Promise<Reply<Buffered>> {
+    const { value, failure } = await download.consume(this.response as Buffered, this);
     if (!this.over) this.discard();
-    return { ...this.replyWith(failure), value: failure ? undefined : value };
+    return { ...this.replyWith(failure), value };
   }
 
   private bufferedReply(): Reply<Buffered> {
@@ -250,6 +244,6 @@ export class HopReceiver implements Receiver, Timed {
     else this.stream?.end();
     if (this.mode === "held" || this.stream) return;
     const reply = this.bufferedReply();
-    this.deliver(this.recipient.read && this.response && !failure ? { ...reply, ...this.rest() } : reply);
+    this.deliver(this.recipient.download && this.response && !failure ? { ...reply, ...this.rest() } : reply);
   }
 }
