@@ -11,6 +11,7 @@ import { type PageOptions, pageFlags } from "./flags/pages.js";
 import { type RequestOptions, requestFlags } from "./flags/request.js";
 import { type ResumingOptions, resumingFlags } from "./flags/resuming.js";
 import { type SendingOptions, sendingFlags } from "./flags/sending.js";
+import { type VerifyingOptions, verifyingFlags } from "./flags/verifying.js";
 import { maskTemplate } from "./secrets.js";
 
 export type { Rate } from "./flags/sending.js";
@@ -24,6 +25,7 @@ export interface Options
     OutputOptions,
     PageOptions,
     FileOptions,
+    VerifyingOptions,
     ResumingOptions {
   demo?: boolean;
 }
@@ -38,6 +40,7 @@ const GROUPS: FlagGroup<Options>[] = [
   fileFlags,
   sendingFlags,
   resumingFlags,
+  verifyingFlags,
   inputFlags,
 ];
 

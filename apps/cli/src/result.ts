@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import type { BufferedResponse, FetchOutcome } from "@dogged/fetch";
+import type { BufferedResponse, EndedRequest } from "@dogged/fetch";
 import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
 import type { StoredAnswer } from "./answer/answer.js";
 import { describeError, statusLine } from "./answer/describe.js";
@@ -85,11 +85,11 @@ export function describeAttempt(response: BufferedResponse | undefined, error: u
   return withWords(statusLine(response.status), bodyOf(response, secrets));
 }
 
-type Ended = Pick<FetchOutcome, "state" | "attempts" | "response" | "error">;
+type Ended = Pick<EndedRequest, "state" | "attempts" | "response" | "error" | "verified">;
 
 /** Masks `secrets`, except that the answer itself keeps those of `showsInAnswers`. */
 export function resultOf(
-  { state, attempts, response, error }: Ended,
+  { state, attempts, response, error, verified }: Ended,
   secrets: string[],
   showsInAnswers: string[] = [],
 ): Result {
@@ -97,6 +97,7 @@ export function resultOf(
   const content = response && bodyOf(response, inAnswers);
   return {
     state,
+    verified,
     status: response?.status,
     attempts,
     headers: response && headersOf(response, inAnswers),

@@ -10,7 +10,10 @@ export interface Condition {
   path: Path;
   /** A bare path has none. */
   operator?: "=" | "!=";
-  holds(answer: Answer): boolean;
+  /** The value after the operator. */
+  wanted?: string;
+  /** `wanted` stands in for the condition's own value. */
+  holds(answer: Answer, wanted?: string): boolean;
 }
 
 /** Whether a value is there, and is not null, false or empty. Zero counts as there. */
@@ -45,9 +48,10 @@ export function parseCondition(source: string, flag: string): Condition {
     source,
     path,
     operator: operator as Condition["operator"],
-    holds(answer) {
+    wanted,
+    holds(answer, other = wanted) {
       const value = path.read(answer);
-      return value !== undefined && equals(value, wanted) === (operator === "=");
+      return value !== undefined && equals(value, other) === (operator === "=");
     },
   };
 }

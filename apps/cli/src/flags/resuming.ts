@@ -11,7 +11,6 @@ export interface ResumingOptions {
   sendEdited?: boolean;
   sameJob?: boolean;
   restart?: boolean;
-  verify?: string;
 }
 
 function states(text: string, earlier: string[] = []): string[] {

@@ -205,6 +205,19 @@ describe.concurrent("with no ids", () => {
 });
 
 describe.concurrent("checked by other means", () => {
+  test("a row that is absent, and then refused, can be fixed", async ({ box, expect }) => {
+    const server = await box.serve({
+      script: ({ body, visit }) => (body.includes("bad") ? [504, 422][visit - 1] : undefined),
+    });
+    const run = (name: string, ...more: string[]) => {
+      box.write("in.csv", `id,name\n7,${name}\n`);
+      return box.run(job("POST", server.url, "--id", "id", ...more));
+    };
+    await run("bad");
+    await run("bad", "--resend", "7");
+    expect([(await run("fixed")).code, names(server.applied)]).toEqual([0, ["fixed"]]);
+  });
+
   test("listed rows are marked applied or sent again, and no others", async ({ box, expect }) => {
     const server = await box.serve({ script: ({ visit }) => (visit === 1 ? 504 : undefined) });
     box.write("in.csv", rowsOf(4));

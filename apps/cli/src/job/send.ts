@@ -1,4 +1,11 @@
-import { fetchAll, type RequestBody, StoppedError } from "@dogged/fetch";
+import {
+  type FetchJournal,
+  type FetchOutcome,
+  fetchAll,
+  type JournalEntry,
+  type RequestBody,
+  VerifyError,
+} from "@dogged/fetch";
 import { NOT_REACHED, type Result, resultOf } from "../result.js";
 import { fetchOptions } from "./fetch-options.js";
 import type { Delivery, Job } from "./job.js";
@@ -34,35 +41,57 @@ function prepared(
   return Symbol.iterator in tasks ? now(tasks) : later(tasks);
 }
 
+/** Shows `fetchAll` the rows as a journal. Each row's entry leaves its result on the row. */
+function journalOf({ plan, recorder, stopper, builder }: Job): FetchJournal<Flight> {
+  const { secrets, showsInAnswers } = builder;
+  function entryOf(flight: Flight): JournalEntry {
+    const { before, step } = flight;
+    const isToVerify = step === "verify" && before !== undefined;
+    if (isToVerify) flight.result = before;
+    return {
+      earlier: isToVerify ? { state: "unknown", attempts: before.attempts } : undefined,
+      key: undefined,
+      sending: ({ write, repeatable }) => recorder.sending({ input: flight, write, repeatable }),
+      retrying: (attempts) => recorder.retrying(flight, attempts),
+      ended(outcome, interrupted) {
+        const isUnreached = interrupted && stopper.isStopping && outcome.attempts === 0;
+        const hidden = flight.secrets ? [...flight.secrets, ...secrets] : secrets;
+        const result = isUnreached ? NOT_REACHED : resultOf(outcome, hidden, showsInAnswers);
+        flight.result = recorder.ended(flight, outcome.value ? { ...result, ...outcome.value } : result, interrupted);
+        // A read that is kept from an earlier run has failed all the same.
+        return flight.result.stale ? outcome.state : flight.result.state;
+      },
+      absent: () => flight.entry?.absent(),
+      release() {},
+    };
+  }
+  return { track: ({ input }) => entryOf(input), appliedEarlier: plan.appliedItem as Flight | undefined };
+}
+
+function resultOfRow({ recorder, builder }: Job, outcome: FetchOutcome<Flight, Partial<Result>>): Result {
+  const { input: flight, state, error } = outcome;
+  const { result } = flight;
+  if (result && error instanceof VerifyError) return { ...result, error: `${result.error}. ${error.message}` };
+  // A row that `fetchAll` never began has not been through the journal.
+  if (!result && state === "unsent") return recorder.ended(flight, NOT_REACHED, true);
+  return result ?? recorder.ended(flight, resultOf(outcome, [...(flight.secrets ?? []), ...builder.secrets]), false);
+}
+
 /** Sends one request for each row. */
 export async function* send(job: Job, extras: Extras = {}): AsyncGenerator<Delivery> {
-  const { plan, recorder, stopper } = job;
-  const { secrets, showsInAnswers } = job.builder;
+  const { options, plan, recorder, stopper, trial } = job;
   const shared = fetchOptions<Flight, Partial<Result>>(job);
-  const run = fetchAll(job.trial.admit(prepared(plan, recorder, extras)), {
+  const run = fetchAll(trial.admit(prepared(plan, recorder, extras)), {
     ...shared,
+    ...(options.verify !== undefined && (await import("./verify.js")).verifyOptions(job, shared)),
+    journal: journalOf(job),
     read: extras.read,
-    beforeSend(info) {
-      shared.beforeSend?.(info);
-      return recorder.sending(info);
-    },
-    onRetry(event) {
-      recorder.retrying(event.input, event.attempt);
-      return shared.onRetry?.(event);
-    },
-    onOutcome(outcome) {
-      const { input, error } = outcome;
-      const interrupted =
-        error instanceof StoppedError ||
-        (error !== undefined && [stopper.aborted.reason, stopper.fault].includes(error));
-      const result =
-        interrupted && stopper.isStopping && outcome.attempts === 0
-          ? NOT_REACHED
-          : resultOf(outcome, input.secrets ? [...input.secrets, ...secrets] : secrets, showsInAnswers);
-      input.result = recorder.ended(input, outcome.value ? { ...result, ...outcome.value } : result, interrupted);
-      return shared.onOutcome?.(outcome);
-    },
   });
   stopper.onStop(() => run.stop());
-  for await (const { input } of run) yield { task: input, result: input.result as Result };
+  try {
+    for await (const outcome of run) yield { task: outcome.input, result: resultOfRow(job, outcome) };
+  } catch (error) {
+    // The journal's own fault is reported once the output is whole.
+    if (error !== stopper.fault) throw error;
+  }
 }

@@ -4,6 +4,7 @@ import { uncompressed, withSave } from "../files/save-target.js";
 import type { Options } from "../options.js";
 import { withPages } from "../pages/builder.js";
 import { type Builder, createBuilder } from "../request/build.js";
+import { withLookup } from "../request/lookup.js";
 import type { Sender } from "./job.js";
 
 /** The way from a row to its request that the flags ask for. */
@@ -13,6 +14,7 @@ export function chooseBuilder(options: Options): Builder {
   if (options.next !== undefined) builder = withPages(builder, options);
   if (options.form) builder = withForm(builder, options);
   if (options.save !== undefined) builder = withSave(builder, options);
+  if (options.verify !== undefined) builder = withLookup(builder, options);
   return builder;
 }
 

@@ -29,7 +29,7 @@ export interface Task extends Item, Standing {
 
 /** A list is stored several times faster than an object, and a row that is its own body is stored once. */
 export function pack(item: Item, { row, idDigest, earlier, step }: Standing) {
-  const { url, method, headers, body, repeatable, label, input, secrets, files, cells } = item;
+  const { url, method, headers, body, repeatable, label, input, secrets, files, cells, lookup } = item;
   const shown = input === body ? undefined : input;
   return [
     url,
@@ -46,14 +46,30 @@ export function pack(item: Item, { row, idDigest, earlier, step }: Standing) {
     step,
     files,
     cells,
+    lookup,
   ] as const;
 }
 
 export type Packed = ReturnType<typeof pack>;
 
 export function unpack(packed: Packed, index: number): Task {
-  const [url, method, headers, body, repeatable, label, shown, secrets, row, idDigest, earlier, step, files, cells] =
-    packed;
+  const [
+    url,
+    method,
+    headers,
+    body,
+    repeatable,
+    label,
+    shown,
+    secrets,
+    row,
+    idDigest,
+    earlier,
+    step,
+    files,
+    cells,
+    lookup,
+  ] = packed;
   const input = shown ?? body ?? "";
   return {
     index,
@@ -71,5 +87,6 @@ export function unpack(packed: Packed, index: number): Task {
     step,
     files,
     cells,
+    lookup,
   };
 }

@@ -39,6 +39,8 @@ export interface Item {
   files?: Files;
   /** The cells that `--next` uses, as a JSON object. */
   cells?: string;
+  /** Where `--verify` looks the row up, and the value of `--found-if` with the row's cells in it. */
+  lookup?: { url: string; wanted: string };
 }
 
 export interface Built {

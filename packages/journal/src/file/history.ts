@@ -54,13 +54,15 @@ export class History {
 
   /** The offset of the last write under this `id` that was applied, or may have been. */
   appliedAt(id: string): number | undefined {
-    return this.#lastApplied.get(id);
+    return this.#lastApplied.get(id) || undefined;
   }
 
   add(record: JournalRecord, offset: number): void {
     if (isNote(record)) return void Object.assign(this.notes, { [record.type]: { ...record, offset } });
     if (!this.#isIndexing) return;
     const { row, id, request, state, again = false, applied = false } = asResult(record);
+    // A write that was unknown, and has been found absent, no longer counts. No record is at offset 0.
+    if (id !== undefined && !applied && this.appliedAt(id) === this.latest(row)?.offset) this.#lastApplied.set(id, 0);
     this.#rows.set(row, pack({ offset, state, again, applied, isCall: request !== undefined }));
     if (id === undefined) return;
     if (record.type === "sending") return void this.#inFlight.set(row, { id, offset });

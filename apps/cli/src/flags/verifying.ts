@@ -1,0 +1,47 @@
+import { type Condition, parseCondition } from "../answer/condition.js";
+import { Refusal } from "../errors.js";
+import { type FlagGroup, flag } from "./group.js";
+import type { ResumingOptions } from "./resuming.js";
+import { duration } from "./values.js";
+
+export interface VerifyingOptions {
+  /** The template of the URL at which a row can be looked up. */
+  verify?: string;
+  foundIf?: Condition;
+  /** In milliseconds. */
+  verifyAfter?: number;
+}
+
+export const verifyingFlags: FlagGroup<VerifyingOptions & ResumingOptions> = {
+  heading: "Settling unknown writes:",
+  flags: () => [
+    flag("--verify <template>", "look each up at this URL, and resend it if absent"),
+    flag("--found-if <condition>", "it is there, such as status=200 or body.data", (text) =>
+      parseCondition(text, "--found-if"),
+    ),
+    flag("--verify-after <seconds>", "how long a write can take to show (default: 30)", (text) =>
+      text === "0" ? 0 : duration(text),
+    ),
+  ],
+  check(options) {
+    const { verify, foundIf, verifyAfter, retry } = options;
+    if (verify === undefined) {
+      if (foundIf || verifyAfter !== undefined) throw new Refusal("--found-if and --verify-after need --verify URL");
+      return;
+    }
+    if (!foundIf) {
+      throw new Refusal(
+        "--verify needs --found-if: status=200 if an absent row is a 404, or a path such as body.data for a search",
+      );
+    }
+    if (foundIf.path.root === "item") throw new Refusal("--found-if reads the lookup's status, header.NAME or body");
+    if (retry?.includes("unknown")) {
+      throw new Refusal("--retry unknown would send the rows that --verify is to look up. Leave one of them out.");
+    }
+    if ("batch" in options || "next" in options) {
+      throw new Refusal(
+        "--verify cannot be used with --batch or --next. To settle a batch's rows, use --mark-applied and --resend.",
+      );
+    }
+  },
+};

@@ -1,0 +1,152 @@
+import { listen, type Seen, seededRandom } from "@dogged/flaky";
+import { describe } from "vitest";
+import { type Sandbox, test, until } from "../../test/dogged.js";
+
+const post = (url: string, ...more: string[]) => [
+  "in.csv",
+  "-X",
+  "POST",
+  "--url",
+  `${url}/visits`,
+  "--id",
+  "id",
+  "-o",
+  "out.jsonl",
+  ...more,
+];
+const verifying = (url: string, condition = "status=200") => [
+  "--verify",
+  url,
+  "--found-if",
+  condition,
+  "--verify-after",
+  "50ms",
+];
+const states = (box: Sandbox) => box.results().map(({ state }) => state);
+
+/** The first attempt at `lost` is applied and that at `absent` is not. Both are answered 500. */
+async function serve(box: Sandbox, answer: (isStored: boolean, request: Seen) => object) {
+  const faults = { lost: "apply-500", absent: 500 };
+  const server = await box.serve({
+    script: ({ body, visit }) => (body && visit === 1 ? faults[JSON.parse(body).id] : undefined),
+    handle: (request) => (request.body ? {} : answer(stored().includes(request.path.split(/[/=]/).at(-1)), request)),
+  });
+  const stored = () => server.applied.map(({ body }) => JSON.parse(body).id).sort();
+  const lookups = () => server.received.filter(({ method }) => method === "GET");
+  box.write("in.csv", "id\nfine\nlost\nabsent\n");
+  return { url: server.url, stored, lookups };
+}
+const byStatus = (isStored: boolean) => ({ status: isStored ? 200 : 404, body: { id: "not_found" } });
+
+describe.concurrent("--verify", () => {
+  test.for<[string, Parameters<typeof serve>[1]]>([
+    ["status=200", byStatus],
+    ["body.id", byStatus],
+    ["body.data", (isStored) => ({ body: { data: isStored ? [1] : [] } })],
+    ["body.0.id={id}", (isStored, { path }) => ({ body: [{ id: isStored ? path.split("=")[1] : "another" }] })],
+  ])("settles what an earlier run left unknown, by %s", async ([condition, answer], { box, expect }) => {
+    const { url, stored, lookups } = await serve(box, answer);
+    await box.run(post(url));
+    const { code, stderr } = await box.run(
+      post(url, "-H", "X-Api-Key: k", ...verifying(`${url}/visits?id={id}`, condition)),
+    );
+    expect(stderr).toContain("1 ok from before, 2 to verify, 0 to send");
+    expect(box.results().map(({ verified }) => verified)).toEqual([undefined, true, undefined]);
+    expect([code, stored()]).toEqual([0, ["absent", "fine", "lost"]]);
+    expect([lookups()[0].headers["x-api-key"], lookups()[0].headers["content-type"]]).toEqual(["k", undefined]);
+  });
+
+  test("works within a run, with no journal", async ({ box, expect }) => {
+    const { url, stored } = await serve(box, byStatus);
+    const { code } = await box.run([
+      "in.csv",
+      "-X",
+      "POST",
+      "--url",
+      url,
+      "--rate",
+      "100/s",
+      ...verifying(`${url}/{id}`),
+    ]);
+    expect([code, stored()]).toEqual([0, ["absent", "fine", "lost"]]);
+  });
+
+  test.for<[string, string, object]>([
+    ["known to be applied", "status=200", { status: 404 }],
+    ["HTTP 403", "status=200", { status: 403 }],
+    ["follows no redirect", "status=200", { status: 302, headers: { location: "/login" } }],
+    ["not JSON", "body.data", { body: "<h1>Sign in</h1>" }],
+  ])("sends nothing again where it says: %s", async ([reason, condition, reply], { box, expect }) => {
+    const { url, stored } = await serve(box, () => reply);
+    await box.run(post(url));
+    expect((await box.run(post(url, ...verifying(`${url}/{id}`, condition)))).stderr).toContain(reason);
+    expect([states(box), stored()]).toEqual([
+      ["ok", "unknown", "unknown"],
+      ["fine", "lost"],
+    ]);
+    expect(box.results()[1].status).toBe(500);
+  });
+
+  test("gives another origin no headers", async ({ box, expect }) => {
+    const { url } = await serve(box, byStatus);
+    const other = await box.serve();
+    await box.run(post(url, "-H", "X-Api-Key: k", ...verifying(`${other.url}/{id}`)));
+    expect(other.received.map(({ headers }) => headers["x-api-key"])).toEqual([undefined, undefined]);
+  });
+
+  test.for([
+    ["needs --found-if", ["--verify", "URL/{id}"]],
+    ["need --verify", ["--found-if", "status=200"]],
+    ['"ref"', verifying("URL/{ref}")],
+    ["--verify must start with http", verifying("/visits/{id}")],
+    ["same for every row", verifying("URL/visits")],
+    ["Leave one of them out", [...verifying("URL/{id}"), "--retry", "unknown"]],
+  ] as const)("stops before sending, with: %s", async ([message, flags], { box, expect }) => {
+    const { url, stored } = await serve(box, byStatus);
+    const ended = await box.run(post(url, ...flags.map((flag) => flag.replace("URL", url))));
+    expect([ended, stored()]).toMatchObject([{ code: 2, stderr: expect.stringContaining(message) }, []]);
+  });
+});
+
+const ROWS = 5000;
+const KILLS = 8;
+
+test("5,000 POSTs through eight kills, and 504s before, during and after applying, are each applied once", async ({
+  box,
+  expect,
+  onTestFinished,
+}) => {
+  const random = seededRandom(12);
+  const killPoints = Array.from({ length: KILLS }, (_, at) => Math.floor((at + random() * 0.8) * 600) + 1);
+  const applied = new Map<string, number>();
+  const apply = (id: string) => applied.set(id, (applied.get(id) ?? 0) + 1);
+  const timeouts = { before: 0, during: 0, after: 0 };
+  let posts = 0;
+  let run: ReturnType<typeof box.start>;
+  const server = await listen(async (request, response) => {
+    const answer = (status: number) => response.writeHead(status).end();
+    if (request.method === "GET") return answer(applied.has(request.url.slice(1)) ? 200 : 404);
+    const body = await request.toArray().catch(() => undefined);
+    if (!body) return;
+    const { id } = JSON.parse(Buffer.concat(body).toString());
+    if (killPoints.includes(++posts)) run.child.kill("SIGKILL");
+    const timeout = Object.keys(timeouts)[Math.floor(random() * 100)];
+    if (timeout) timeouts[timeout]++;
+    if (timeout === "during") setTimeout(apply, 100, id);
+    else if (timeout !== "before") apply(id);
+    answer(timeout ? 504 : 201);
+  });
+  onTestFinished(server.close);
+  box.write("in.csv", `id\n${Array.from({ length: ROWS }, (_, at) => `v${at}\n`).join("")}`);
+  const args = post(server.url, "--verify", `${server.url}/{id}`, "--found-if", "status=200", "--verify-after", "0.5");
+
+  for (let kill = 0; kill < KILLS; kill++) {
+    run = box.start(args);
+    expect((await run.ended).code).toBeNull();
+    await until(() => server.sockets.size === 0);
+  }
+  expect((await box.run(args)).code).toBe(0);
+  expect(states(box)).toEqual(Array(ROWS).fill("ok"));
+  expect([...applied.values()]).toEqual(Array(ROWS).fill(1));
+  expect(Math.min(...Object.values(timeouts))).toBeGreaterThan(20);
+});
