@@ -1,3 +1,7 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { promisify } from "node:util";
+import { Worker } from "node:worker_threads";
 import { constant } from "@dogged/backoff";
 import { inTurn, listen, startFlaky } from "@dogged/flaky";
 import { onTestFinished } from "vitest";
@@ -56,4 +60,24 @@ export function pour(response, chunk = Buffer.alloc(1 << 16, "x")) {
   };
   response.on("drain", more);
   more();
+}
+
+/** Runs an ES module in a fresh process, with no proxy but those in `env`, and gives the JSON that it prints. */
+export async function runProgram(source, { env, descriptors } = {}) {
+  const inherited = Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name));
+  const node = [process.execPath, "--input-type=module", "-e", source];
+  const [file, ...args] = descriptors ? ["sh", "-c", `ulimit -n ${descriptors} && exec "$@"`, "sh", ...node] : node;
+  const options = { cwd: import.meta.dirname, env: { ...Object.fromEntries(inherited), ...env }, timeout: 50_000 };
+  return JSON.parse((await promisify(execFile)(file, args, options)).stdout);
+}
+
+/** Serves `handler`, which can use nothing from outside itself, on a thread of its own. Gives its origin. */
+export async function serveInThread(handler) {
+  const source = `
+    const server = require("node:http").createServer(${handler});
+    server.listen(0, "127.0.0.1", () => require("node:worker_threads").parentPort.postMessage(server.address().port));`;
+  const worker = new Worker(source, { eval: true, execArgv: [] });
+  onTestFinished(() => worker.terminate());
+  const [port] = await once(worker, "message");
+  return `http://127.0.0.1:${port}`;
 }

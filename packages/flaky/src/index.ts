@@ -8,6 +8,7 @@ export {
   type ReverseProxy,
   startHaproxy,
   startNginx,
+  startSquid,
 } from "./reverse-proxies.js";
 export { inTurn, rateLimited, seeded } from "./scripts.js";
 export { selfSigned } from "./tls.js";

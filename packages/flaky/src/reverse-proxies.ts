@@ -1,4 +1,4 @@
-// The real nginx and HAProxy, each on a free loopback port in front of one upstream server.
+// The real nginx and HAProxy, each on a free loopback port in front of one upstream server, and Squid.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
@@ -30,11 +30,11 @@ export interface HaproxyOptions {
 
 const START_TIMEOUT_MS = 20_000;
 
-/** Debian puts both programs in a directory that is only on root's path. */
+/** Debian puts these programs in a directory that is only on root's path. */
 const environment = () => ({ ...process.env, PATH: `${process.env.PATH}${delimiter}/usr/sbin` });
 
 /** Whether tests that need `program` must be skipped. It warns if so. In CI they are never skipped, and so fail. */
-export function isMissing(program: "nginx" | "haproxy"): boolean {
+export function isMissing(program: "nginx" | "haproxy" | "squid"): boolean {
   if (process.env.CI || spawnSync(program, ["-v"], { env: environment() }).status === 0) return false;
   console.warn(`${program} is not installed, so the tests that need it are skipped`);
   return true;
@@ -55,7 +55,7 @@ async function start(
   args: readonly string[],
   configure: (address: string, folder: string) => string,
 ): Promise<ReverseProxy> {
-  // Neither program can take port 0 and report what it got.
+  // None of these programs can take port 0 and report what it got.
   const placeholder = await listen(() => {});
   const url = new URL(placeholder.url);
   const folder = await mkdtemp(join(tmpdir(), `${program}-`));
@@ -128,5 +128,23 @@ export const startHaproxy = (
       "timeout server 60s",
       ...rules,
       `server service ${new URL(upstream).host} ${server}\n`,
+    ].join("\n"),
+  );
+
+/** A forward proxy to loopback alone. As Debian sets it up, it allows CONNECT only to the port of HTTPS. */
+export const startSquid = (): Promise<ReverseProxy> =>
+  start("squid", ["-N", "-n", `dogged${process.pid}`, "-f"], (address) =>
+    [
+      `http_port ${address}`,
+      "acl tls port 443",
+      "http_access deny CONNECT !tls",
+      "http_access allow to_localhost",
+      "http_access deny all",
+      "pid_filename none",
+      "access_log none",
+      "cache_log /dev/null",
+      "pinger_enable off",
+      "visible_hostname localhost",
+      "shutdown_lifetime 0 seconds\n",
     ].join("\n"),
   );

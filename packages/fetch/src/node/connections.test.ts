@@ -1,36 +1,12 @@
-import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
-import { connect } from "node:net";
 import { selfSigned } from "@dogged/flaky";
-import { Agent, ProxyAgent } from "undici";
-import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { clients, closedPort, faulty, one, range, serve } from "../../test/support.js";
+import { Agent } from "undici";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { clients, one, range, serve } from "../../test/support.js";
 import { fetchAll } from "../index.js";
-
-afterEach(() => vi.unstubAllEnvs());
 
 const identity = selfSigned();
 const serveTls = () => serve(createTlsServer(identity, ({ url }, response) => response.end(`secure ${url}`)));
-
-/** A real forward proxy, which lists the tunnels that it is asked for. */
-async function startProxy(refusal) {
-  const tunnels = [];
-  const server = createServer().on("connect", ({ url, headers }, client) => {
-    tunnels.push([url, headers["proxy-authorization"]]);
-    if (refusal) return client.end(`HTTP/1.1 ${refusal} No\r\ncontent-length: 0\r\n\r\n`);
-    const target = connect(Number(url.split(":")[1]), "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
-    client.pipe(target).pipe(client);
-    target.on("error", () => client.destroy());
-    client.on("error", () => {}).on("close", () => target.destroy());
-  });
-  return { ...(await serve(server)), tunnels };
-}
-
-function useProxy(url, except = "") {
-  vi.stubEnv("http_proxy", url);
-  vi.stubEnv("https_proxy", url);
-  vi.stubEnv("no_proxy", except);
-}
 
 function closedLater(dispatcher) {
   onTestFinished(() => dispatcher.destroy());
@@ -48,15 +24,23 @@ test("connections are reused, within a batch and by the next", async () => {
   expect(ports.size).toBeLessThanOrEqual(4);
 });
 
-test("over TLS, directly and through a proxy", async () => {
-  const [proxy, server] = [await startProxy(), await serveTls()];
-  const trust = { ca: identity.cert };
-  const urls = range(20).map((n) => `${server.url}/${n}`);
-  for (const dispatcher of [new Agent({ connect: trust }), new ProxyAgent({ uri: proxy.url, requestTls: trust })]) {
-    const outcomes = await fetchAll(urls, { dispatcher: closedLater(dispatcher) }).toArray();
-    expect(outcomes.map(({ response }) => response.text())).toEqual(range(20).map((n) => `secure /${n}`));
-  }
-  expect(proxy.tunnels).not.toEqual([]);
+test("a dispatcher of the user's own is used", async () => {
+  const server = await serveTls();
+  const dispatcher = closedLater(new Agent({ connect: { ca: identity.cert } }));
+  expect((await one(`${server.url}/a`, { dispatcher })).response.text()).toBe("secure /a");
+});
+
+test("a client's certificate is shown, and without it a write is unsent and not retried", async () => {
+  const secure = createTlsServer({ ...identity, ca: identity.cert, requestCert: true }, (_, response) =>
+    response.end(),
+  );
+  const post = { url: (await serve(secure)).url, method: "POST" };
+  expect((await one(post, { tls: { ...identity, ca: identity.cert } })).state).toBe("ok");
+  expect(await one(post, { tls: { ca: identity.cert } })).toMatchObject({ state: "unsent", attempts: 1 });
+});
+
+test("only one of tls, fetch and dispatcher can be given", () => {
+  expect(() => fetchAll([], { tls: {}, fetch })).toThrow("tls and fetch cannot both be given");
 });
 
 describe.each(clients)("%s", (_, send) => {

@@ -10,11 +10,14 @@ const later = (status) => ({ status, headers: { "retry-after": "1" } });
 const to = (status, location) => ({ status, headers: { location } });
 
 describe.each(clients)("%s", (_, send) => {
-  test.each(["apply-reset", "apply-500", 408, 501, 502, 503, 504, 522, 529])("a POST that meets %s is sent once, and unknown", async (fault) => {
-    const server = await faulty(fault);
-    expect(await send(server.url, post)).toMatchObject({ state: "unknown", error: { retryable: false } });
-    expect(server.received).toHaveLength(1);
-  });
+  test.each(["apply-reset", "apply-500", 408, 501, 502, 503, 504, 522, 529])(
+    "a POST that meets %s is sent once, and unknown",
+    async (fault) => {
+      const server = await faulty(fault);
+      expect(await send(server.url, post)).toMatchObject({ state: "unknown", error: { retryable: false } });
+      expect(server.received).toHaveLength(1);
+    },
+  );
 
   test.each([undefined, null, ""])("an Idempotency-Key of %j is no key", async (key) => {
     const server = await faulty("apply-500");
