@@ -138,8 +138,7 @@ describeInBrowsers("the packages", (browser, browserName) => {
     expect(await fetchAll([{ url: "/a", ...post }])).toMatchObject([{ state: "unknown", attempts: 1 }]);
   });
 
-  // A known fault: the browser follows the redirect by itself, and sends the POST 21 times.
-  test.fails("a POST that is answered 307 to itself is sent once", async () => {
+  test("a POST that is answered 307 to itself is sent once", async () => {
     const { fetchAll, lines } = await open((path, _, response) => response.writeHead(307, { Location: path }).end());
     expect(await fetchAll([{ url: "/a", ...post }])).toMatchObject([{ state: "unknown" }]);
     expect(lines()).toEqual(["POST /a"]);

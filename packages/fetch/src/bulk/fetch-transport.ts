@@ -2,7 +2,7 @@ import { failureOfFetch, initOf, type Platform } from "../platform/platform.js";
 import { builtHeaders } from "../response/buffered-response.js";
 import type { Receiver, Transport } from "./transport.js";
 
-const HIDDEN_REDIRECT = 'This platform hides redirects, so redirect cannot be "manual"';
+const HIDDEN_REDIRECT = "The answer is a redirect, which this platform hides unless it follows it";
 
 async function pump(send: (signal: AbortSignal) => Promise<Response>, receiver: Receiver): Promise<void> {
   const controller = new AbortController();
@@ -17,7 +17,7 @@ async function pump(send: (signal: AbortSignal) => Promise<Response>, receiver: 
   receiver.sent();
   const response = await send(controller.signal);
   if (!response.status) throw new RangeError(HIDDEN_REDIRECT);
-  receiver.start(response.status, builtHeaders(response.headers), 0, response.redirected ? response.url : undefined);
+  receiver.start(response.status, builtHeaders(response.headers), 0, response);
   // Safari cannot iterate over a stream.
   for (const reader = response.body?.getReader(); reader; ) {
     // A fetch of the user's own may ignore its signal.

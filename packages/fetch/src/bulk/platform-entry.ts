@@ -7,4 +7,4 @@ import type { FetchAllOptions, FetchRequest, FetchRun } from "./types.js";
 export const fetchAll = <Input extends FetchRequest, Value = undefined>(
   requests: Iterable<Input> | AsyncIterable<Input>,
   options: FetchAllOptions<Input, Value> = {},
-): FetchRun<Input, Value> => runBatch(requests, options, fetchTransport(options?.fetch, browserPlatform));
+): FetchRun<Input, Value> => runBatch(requests, options, fetchTransport(options?.fetch, browserPlatform(false)));

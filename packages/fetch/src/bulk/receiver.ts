@@ -88,13 +88,13 @@ export class HopReceiver implements Receiver, Timed, BodySource {
     this.turn?.sent();
   }
 
-  start(status: number, headers: LazyHeaders, length: number, followedTo?: string): void {
+  start(status: number, headers: LazyHeaders, length: number, from?: Pick<Response, "url" | "redirected">): void {
     if (this.over) return;
     const { reception, hop } = this;
     this.left = true;
-    this.response = new Buffered(status, followedTo ?? hop.url, headers);
+    this.response = new Buffered(status, from?.url || hop.url, headers);
     this.headers = headers;
-    this.followedTo = followedTo;
+    this.followedTo = from?.redirected ? from.url : undefined;
     this.inspected = needsBody(status, headers, hop.question);
     this.listener.onHeaders?.(this, status);
     if (status >= 300 && !reception.judged) {

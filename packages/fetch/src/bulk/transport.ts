@@ -22,8 +22,8 @@ export interface Receiver extends BodySink {
   flow: Flow | undefined;
   /** From here on, it may have reached the server. */
   sent(): void;
-  /** `length` is that of the body to come, if known. `followedTo` is where the platform followed a redirect. */
-  start(status: number, headers: LazyHeaders, length: number, followedTo?: string): void;
+  /** `length` is that of the body to come, if known. Fetch also says where the answer came `from`. */
+  start(status: number, headers: LazyHeaders, length: number, from?: Pick<Response, "url" | "redirected">): void;
 }
 
 /** Sends one hop. It moves bytes and decides nothing, and it reports every error to the receiver. */

@@ -29,8 +29,9 @@ function kindOf({ name }: Coded, code: string): Failure["kind"] {
 
 /** What an error from undici or from Node's fetch says about trying again, or undefined if it says nothing. */
 export function diagnose(error: unknown): Failure | undefined {
-  // Fetch gives the real error as the cause.
-  const candidates = [error as Coded | undefined, (error as Coded | undefined)?.cause];
+  // Fetch gives the real error as its cause, or as that of an error in between.
+  const outer = error as Coded | undefined;
+  const candidates = [outer, outer?.cause, outer?.cause?.cause];
   const known = candidates.map((each) => each && knownFailures.get(each)).find(Boolean);
   const coded = candidates.find((each) => typeof each?.code === "string" || each?.name === "HTTPParserError");
   if (!coded) return known && { error, ...known };

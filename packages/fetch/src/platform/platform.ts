@@ -9,8 +9,15 @@ export interface Platform {
   diagnose(error: unknown): Failure | undefined;
 }
 
-/** A browser's fetch follows redirects by itself, and gives no proof that a request did not leave. */
-export const browserPlatform: Platform = { initFor: () => undefined, diagnose: () => undefined };
+/**
+ * A browser's fetch gives no proof that a request did not leave. It also hides its redirects, and would repeat a write
+ * for each, so a write that must not be repeated follows none. With `likeFetch`, a POST still does.
+ */
+export const browserPlatform = (likeFetch: boolean): Platform => ({
+  initFor: ({ repeatable, redirect, method }) =>
+    repeatable || redirect === "error" || (likeFetch && method === "POST") ? undefined : { redirect: "manual" },
+  diagnose: () => undefined,
+});
 
 /** The options that make fetch send `hop`. */
 export const initOf = ({ method, headers, payload }: Hop): RequestInit =>

@@ -71,6 +71,7 @@ function meaningOf({ hop, reply, ruling, doubted }: Evidence<unknown>): Meaning 
   if (write && followedTo && ruling?.kind !== "ok") {
     return { ...meaning, applied: "unknown", transient: false, reason: `Redirected to ${withoutQuery(followedTo)}` };
   }
+  if (write && !status) return { ...meaning, applied: "unknown", reason: "The browser hides this answer" };
   if (ruling?.kind === "undecided") return { ...meaning, applied: "unknown", transient: cut || meaning.transient };
   if (ruling) {
     const reason = ruling.reason ?? (ruling.kind === "ok" ? undefined : `Judged ${ruling.kind}`);

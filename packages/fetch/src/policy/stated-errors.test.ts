@@ -29,7 +29,8 @@ test("nor one whose answer is no JSON, and the error keeps its class", async () 
 
 test("looking at a write's body does not use it up", async () => {
   const response = await createFetch()((await faulty()).url, post);
-  expect([response.body === response.body, response.bodyUsed]).toEqual([true, false]);
+  const { body } = response;
+  expect([response.body === body, response.bodyUsed]).toEqual([true, false]);
   expect(await response.json()).toMatchObject({ body: "row" });
 });
 

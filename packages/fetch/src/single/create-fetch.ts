@@ -49,4 +49,5 @@ export function buildFetch(options: CreateFetchOptions, platform: Platform): Ret
 }
 
 /** A drop-in for `fetch` that retries what is safe to retry. */
-export const createFetch = (options: CreateFetchOptions = {}): RetryingFetch => buildFetch(options, browserPlatform);
+export const createFetch = (options: CreateFetchOptions = {}): RetryingFetch =>
+  buildFetch(options, browserPlatform(true));
