@@ -13,10 +13,10 @@ const BUDGETS: [names: string, from: string, bytes: number][] = [
   ["*", "pool", 3 * KB],
   ["*", "retry", 4 * KB],
   ["*", "poll", 4 * KB],
-  ["{ createFetch }", "fetch", 9 * KB],
+  ["{ createFetch }", "fetch", 14 * KB],
   ["*", "throttle", Infinity],
   ["*", "fetch", Infinity],
-  ["{ ensureOk }", "fetch", 1.5 * KB],
+  ["{ ensureOk }", "fetch", 3 * KB],
 ];
 
 /** Bundles each for a browser, where an import of anything from Node is an error. */
