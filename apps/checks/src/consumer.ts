@@ -12,6 +12,10 @@ const USES: Record<string, Use> = {
   throttle: ["createThrottle", "(await createThrottle().wrap(async (n: number) => n)(1)) === 1"],
   poll: ["poll", "(await poll(async () => 1, { until: () => true })[Symbol.asyncIterator]().next()).value === 1"],
   fetch: ["fetchAll", '(await fetchAll([url]).toArray())[0]?.response?.text() === "hello"'],
+  journal: [
+    "openJournal",
+    "(await openJournal('journal-' + process.pid).then((journal) => journal.wrap((n: number) => n, { id: String })(2))) === 2",
+  ],
   offload: ["offload", "(await offload<{ twice(n: number): number }>(task).tasks.twice(2)) === 4"],
   "offload-bullmq": ["bullmq", '!!bullmq({ connection: "redis://127.0.0.1", queue: "unused" })'],
 };
