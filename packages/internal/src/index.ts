@@ -18,7 +18,6 @@ export { noop } from "./noop.js";
 export { onAbort } from "./on-abort.js";
 export { isThenable, raceAbort } from "./race-abort.js";
 export { isFinal, retryAfterOf } from "./retry-fields.js";
-export { jitteredDoubling, retrySchedule, type Schedule } from "./schedule.js";
 export { signalOf } from "./signal-of.js";
 export { sleep } from "./sleep.js";
 export { isOwnTimeout, startTimeLimit, streamOf, watchAbandoned } from "./time-limit.js";
