@@ -1,6 +1,9 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { listen } from "@dogged/flaky";
 import { parse } from "csv-parse/sync";
+import type { Row } from "../src/input/row.js";
+import { chooseBuilder } from "../src/job/senders.js";
+import { parseOptions } from "../src/options.js";
 import { test as base } from "./dogged.js";
 
 export interface Call {
@@ -21,6 +24,12 @@ export type Handler = (call: Call, response: ServerResponse) => unknown;
 export interface Api {
   url: string;
   calls: Call[];
+}
+
+/** Builds the request for each row, as the command does before it sends any. The first row is on line 2. */
+export function buildAll(args: string[], rows: Row["value"][]): void {
+  const builder = chooseBuilder(parseOptions(args));
+  for (const [at, value] of rows.entries()) builder.build({ line: at + 2, value });
 }
 
 export const range = (length: number): number[] => Array.from({ length }, (_, index) => index);

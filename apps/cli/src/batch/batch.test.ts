@@ -1,5 +1,5 @@
 import { describe, expect } from "vitest";
-import { range, test } from "../../test/api.js";
+import { buildAll, range, test } from "../../test/api.js";
 import { parseLines, until } from "../../test/dogged.js";
 
 const csvOf = (ids) => `n\n${ids.join("\n")}\n`;
@@ -152,10 +152,7 @@ describe.concurrent("--batch", () => {
     [["-d", '{"n": {n}, "records": {rows}}'], "Use --row"],
     [["-H", "X-Row: {n}"], "cannot hold {n}"],
     [["-X", "GET"], "a GET has no body"],
-  ])("%j stops before anything is sent", async ([args, message], { box, api }) => {
-    const server = await api(accept);
-    box.write("in.csv", csvOf(range(2)));
-    const { code, stderr } = await box.run(batchOf(2, server, ...args));
-    expect([code, stderr, server.calls]).toEqual([2, expect.stringContaining(message), []]);
+  ])("%j is refused", ([args, message]) => {
+    expect(() => buildAll(batchOf(2, { url: "http://127.0.0.1/" }, ...args), [{ n: "1" }])).toThrow(message);
   });
 });

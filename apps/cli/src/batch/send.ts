@@ -86,7 +86,10 @@ class BatchSender {
     const { options, builder, recorder, stopper } = this.job;
     const { maxAttempts = DEFAULT_MAX_ATTEMPTS, maxWait = DEFAULT_MAX_WAIT_MS } = options;
     let attempts = 0;
+    /** The attempts in a row that got none of the rows through, and those of them that no other batch's success excuses. */
     let fruitless = 0;
+    let counted = 0;
+    let okBefore = this.#counts.ok;
     for (; rows.length > 0; key = undefined) {
       const request = this.#requestFor(rows, key);
       const outcome = await this.#channel.send(request);
@@ -100,8 +103,9 @@ class BatchSender {
       const whole = { ...resultOf(outcome, builder.secrets, builder.showsInAnswers), attempts };
       const answers = this.#reader.read(whole, rows.length, isWrite(request.method));
       fruitless = answers.every(({ isRefused }) => isRefused) ? fruitless + outcome.attempts : 0;
+      counted = fruitless > 0 && this.#counts.ok === okBefore ? counted + outcome.attempts : 0;
       const askedMs = (outcome.response && new HttpError(outcome.response).retryAfterMs) ?? 0;
-      const mayResend = fruitless < maxAttempts && askedMs <= maxWait && !request.isInDoubt;
+      const mayResend = counted < maxAttempts && askedMs <= maxWait && !request.isInDoubt;
 
       rows = rows.filter((row, at) => {
         const { result, isOwn, isRefused } = answers[at] as (typeof answers)[number];
@@ -116,6 +120,7 @@ class BatchSender {
         return false;
       });
       if (rows.length === 0) return;
+      okBefore = this.#counts.ok;
       const delayMs = Math.max(askedMs, RESEND_BACKOFF(fruitless + 1, 0));
       await sleep(delayMs, this.#stopping.signal).catch(() => {});
       if (stopper.isStopping) return;

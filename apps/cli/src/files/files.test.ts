@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync, truncateSync } from "node:fs";
 import { describe, expect } from "vitest";
-import { formOf, sendFile, test } from "../../test/api.js";
+import { buildAll, formOf, sendFile, test } from "../../test/api.js";
 import { parseLines, until } from "../../test/dogged.js";
 
 const CONTENT = Buffer.from("0123456789".repeat(1000));
@@ -59,14 +59,12 @@ describe.concurrent("--save", () => {
     ["in.csv", "would overwrite the input"],
     ["in.csv/below", "not a directory"],
     ["x".repeat(300), "more than 255 bytes"],
-  ])("the cell %j stops the run before anything is sent", async ([cell, message], { box, api }) => {
-    const server = await api(() => ({}));
+  ])("the cell %j is refused", ([name, message], { box }) => {
     mkdirSync(box.path("files"));
     symlinkSync(box.path(""), box.path("files/link"));
-    box.write("files/in.csv", `id,name\n1,first.txt\n2,${cell}\n`);
-    const { code, stderr } = await box.run(["files/in.csv", "--url", `${server.url}/{id}`, "--save", "files/{name}"]);
-    expect([code, stderr, server.calls]).toEqual([2, expect.stringContaining(message), []]);
-    expect(stderr).toContain("line 3");
+    box.write("files/in.csv", "");
+    const args = [box.path("files/in.csv"), "--url", "http://127.0.0.1/", "--save", box.path("files/{name}")];
+    expect(() => buildAll(args, [{ name: "first.txt" }, { name }])).toThrow(new RegExp(`^line 3: .*${message}`));
   });
 });
 

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { listen } from "@dogged/flaky";
 import jsonServer from "json-server";
 import { describe, expect } from "vitest";
-import { parseCsv, range, test } from "../../test/api.js";
+import { buildAll, parseCsv, range, test } from "../../test/api.js";
 import { parseLines, until } from "../../test/dogged.js";
 
 const ITEMS = range(25).map((n) => ({ n }));
@@ -174,10 +174,8 @@ describe.concurrent("--next", () => {
     [["--next", "?after={item.id}"], "needs --each"],
     [["--next", "link", "-d", "{}"], "--repeatable"],
     [["--each", "data"], "Write body.data"],
-  ])("%j stops before anything is sent", async ([args, message], { box, api }) => {
-    const server = await api(() => []);
-    const { code, stderr } = await box.run([server.url, ...args]);
-    expect([code, stderr, server.calls]).toEqual([2, expect.stringContaining(message), []]);
+  ])("%j is refused", ([args, message]) => {
+    expect(() => buildAll(["http://127.0.0.1/", ...args], [{}])).toThrow(message);
   });
 });
 

@@ -14,12 +14,13 @@ const MOST_CAUSES_KEPT = 1000;
 
 /** What earlier runs mean for this one. */
 export function opening(
-  { output, limit }: Options,
+  { output, limit, next }: Options,
   { start, done, total = 0, dropped, toVerify = 0 }: Plan,
   history: History,
 ): string[] {
   if (start) return [`The last run only read, so ${output} is fetched afresh.`];
   if (history.command === undefined) return [];
+  if (next !== undefined) return [`Resuming ${output}, after the pages that its journal has.`];
   const toSend = total - totalOf(done) - toVerify;
   const looking = toVerify > 0 ? `${number(toVerify)} to verify, ` : "";
   const before = totalOf(done) > 0 ? byState(done).join(", ") : "nothing";

@@ -1,5 +1,11 @@
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
+import { isMissing, startNginx } from "@dogged/flaky";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { brisk, range, serve } from "../../test/support.js";
 import * as browser from "../browser.js";
 import { fetchAll } from "../index.js";
@@ -105,6 +111,33 @@ describe("a cut download resumes", () => {
     expect(await download(server)).toMatchObject({ value: FILE, reads: ["whole"] });
     expect(server.asked[2][0]).toBe("bytes=3000-");
   });
+});
+
+test.skipIf(isMissing("nginx"))("a file from nginx arrives whole through connections that are all cut", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "dogged-test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, "file"), FILE);
+  const upstream = await serve((_, response) => response.writeHead(500).end());
+  const nginx = await startNginx(upstream.url, { location: `location = /file { root ${folder}; }` });
+  onTestFinished(nginx.close);
+
+  const relay = createServer((client) => {
+    const server = connect(Number(new URL(nginx.url).port), "127.0.0.1");
+    let left = 40_000;
+    client.on("error", () => {}).on("close", () => server.destroy());
+    client.on("data", (chunk) => server.write(chunk));
+    server.on("data", (chunk) => {
+      if (left > 0) client.write(chunk.subarray(0, left));
+      left -= chunk.length;
+      if (left <= 0) client.end();
+    });
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void relay.close());
+
+  const url = `http://127.0.0.1:${relay.address().port}/file`;
+  const outcome = await download({ url, progress: { received: 0, changed: () => {} } });
+  expect(outcome).toMatchObject({ value: FILE, reads: ["whole"], attempts: 3 });
 });
 
 describe("it starts over", () => {
