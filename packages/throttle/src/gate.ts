@@ -1,134 +1,260 @@
 import { noop } from "@dogged/internal";
+import { Ceilings } from "./ceilings.js";
 import { Governor } from "./control/governor.js";
+import type { History, Load } from "./control/types.js";
 import { GaveUpError, PausedError } from "./errors.js";
-import type { LaneQueue } from "./lane.js";
-import type { ThrottleStatus, Ticket } from "./lane-types.js";
-import type { Line, Waiter } from "./line.js";
+import { type Decisions, Reporter } from "./events.js";
+import { Grant, type Grantor } from "./grant.js";
+import { Flow, type LaneSlots } from "./lane-slots.js";
+import type { ThrottleStatus, Ticket, Verdict } from "./lane-types.js";
 import { Link, List } from "./list.js";
 import type { Settings } from "./options.js";
-import { RateWindow } from "./rate-window.js";
-import { Slot } from "./slot.js";
+import type { Waiter } from "./queue.js";
 
-/** The queue and the timer of one key. The ceilings and the governor say when a call may go; this lets it. */
-export class Gate extends Link {
-  readonly lines = new Map<LaneQueue, Line>();
-  /** Lines that wait for this gate, in turn. */
-  readonly ready = new List<Line>();
-  readonly windows: readonly RateWindow[];
-  readonly governor: Governor;
+/** A failed attempt has stalled if it took this long and this many times the usual latency. */
+const STALL = { leastMs: 1000, latencies: 20 };
+/** A server counts as pushing back for this long after it last did. */
+const PUSHBACK_MEMORY_MS = 3000;
+
+/** The queues and the timer of one key. The ceilings and the governor say when a call may go; this lets it. */
+export class Gate extends Link implements Load, Grantor {
   inFlight = 0;
   queued = 0;
-  fresh = 0;
-  granted = 0;
+  untried = 0;
+  lastSerial = 0;
+  /** The queued calls that `maxQueue` applies to. */
   queuedBounded = 0;
   idleSince = 0;
-  private reason: ThrottleStatus["reason"] = undefined;
+  private readonly flows = new Map<LaneSlots, Flow>();
+  /** The flows that wait for this gate, in turn. */
+  private readonly turns = new List<Flow>();
+  private readonly ceilings: Ceilings;
+  /** Absent with `adaptive: false`. */
+  private readonly governor: Governor | undefined;
+  private readonly reporter: Reporter | undefined;
+  private isHeldByRateCeiling = false;
   /** No queued ticket's `maxWaitMs` is below this, which spares a search at each pause. */
-  private leastPatience = Infinity;
-  private pumpedAt = 0;
+  private leastMaxWaitMs = Infinity;
   private wakeAt = Infinity;
   private cancelTimer = noop;
 
   constructor(
     readonly key: string,
-    readonly settings: Settings,
+    private readonly settings: Settings,
     private readonly idle: List<Gate>,
   ) {
     super();
-    this.windows = settings.rates.map(({ limit, perMs }) => new RateWindow(limit, perMs));
-    this.governor = new Governor(settings, this);
+    const { adaptive, concurrency, giveUpAfterMs, onEvent } = settings;
+    this.ceilings = new Ceilings(settings);
+    this.governor = adaptive ? new Governor(concurrency, giveUpAfterMs, this) : undefined;
+    this.reporter = onEvent && new Reporter(key, onEvent, this.decisions());
   }
 
   /** Forgetting this gate before then would break a pause or a ceiling. */
   get owesUntil(): number {
-    return Math.max(this.governor.pausedUntil, ...this.windows.map((window) => window.emptyAt));
+    return Math.max(this.pausedUntil, this.ceilings.emptyAt);
   }
 
-  enter(line: Line, waiter: Waiter): void {
-    line.add(waiter);
-    this.leastPatience = Math.min(this.leastPatience, waiter.ticket.maxWaitMs);
-    const { pausedUntil } = this.governor;
-    // While a call has to end first, one more in the queue changes nothing.
-    if (this.reason === "concurrency" && this.wakeAt === Infinity && pausedUntil <= this.pumpedAt) return;
+  private get pausedUntil(): number {
+    return this.governor?.pausedUntil ?? -Infinity;
+  }
+
+  /** Lets a call through at once, if nothing waits and everything allows it. */
+  tryGrant(lane: LaneSlots, ticket: Ticket, costs: readonly number[], history: History | undefined): Grant | undefined {
+    if (this.queued || lane.isFull) return undefined;
     const now = this.settings.clock.now();
-    const pauseMs = pausedUntil - now;
-    if (pauseMs > waiter.ticket.maxWaitMs) {
-      line.remove(waiter);
-      line.closeIfEmpty();
-      waiter.reject(new PausedError(pauseMs));
+    if (this.opensAt(now, ticket, costs) > now) return undefined;
+    return this.grant(now, this.flowOf(lane), ticket, costs, history);
+  }
+
+  enqueue(lane: LaneSlots, waiter: Waiter): void {
+    const flow = this.flowOf(lane);
+    const { ticket, history } = waiter;
+    // While calls wait only for a slot, one more in the queue changes nothing.
+    const isWaitingForSlot = this.queued > 0 && this.wakeAt === Infinity && !!flow.list;
+    flow.queue.add(waiter, !!history && lane.stalled.has(ticket));
+    this.count(flow, waiter, 1);
+    if (!flow.list) this.turns.push(flow);
+    const isLessPatient = ticket.maxWaitMs < this.leastMaxWaitMs;
+    if (isLessPatient) this.leastMaxWaitMs = ticket.maxWaitMs;
+    if (!isWaitingForSlot || isLessPatient) this.pump();
+  }
+
+  /** Takes a waiter out of the queue, and rejects it. */
+  cancel(lane: LaneSlots, waiter: Waiter, reason: unknown): void {
+    this.turnAway(this.flowOf(lane), waiter, reason);
+    this.pump();
+  }
+
+  sent(grant: Grant): void {
+    grant.sentAt = this.settings.clock.now();
+    if (!grant.costs.length) return;
+    grant.stamps = this.ceilings.spend(grant.sentAt, grant.costs);
+    // A full window may only now have a time to open.
+    this.pump(grant.sentAt);
+  }
+
+  release(grant: Grant, verdict: Verdict | undefined): boolean {
+    const { flow, ticket } = grant;
+    const { lane } = flow;
+    const now = this.settings.clock.now();
+    flow.inFlight--;
+    lane.inFlight--;
+    this.inFlight--;
+    if (grant.costs.length) this.settleCosts(now, grant, verdict);
+    const isExcused = this.governor?.end(now, grant, verdict) ?? false;
+    if (grant.history) {
+      lane.histories.set(ticket, grant.history);
+      const usualMs = this.governor?.concurrency.latencyMs || Infinity;
+      if (now - grant.sentAt > Math.max(STALL.leastMs, STALL.latencies * usualMs)) lane.stalled.add(ticket);
     }
+    this.closeIfEmpty(flow);
+    lane.passOn(flow);
     this.pump(now);
+    return isExcused;
   }
 
-  /** Turns away the tickets that cannot sit out the pause in force. */
-  enforcePatience(now: number): void {
-    const pauseMs = this.governor.pausedUntil - now;
-    if (pauseMs <= this.leastPatience) return;
-    this.leastPatience = pauseMs;
-    this.reject(new PausedError(pauseMs), (ticket) => pauseMs > ticket.maxWaitMs);
-  }
-
-  /** Lets through all that may go now, and sets the timer for the rest. */
+  /** Lets through all that may go now, turns away all that never will, and sets the timer for the rest. */
   pump(now = this.settings.clock.now()): void {
-    const { governor } = this;
-    let opensAt = Infinity;
-    this.reason = undefined;
-    this.pumpedAt = now;
-    if (this.queued && now < governor.outage.givenUpUntil) {
-      this.reject(new GaveUpError(governor.outage.failingForMs(now)), () => true);
-    }
-    for (let line = this.ready.first; line; line = this.ready.first) {
-      if (line.lane.full) {
-        line.lane.park(line);
+    if (this.queued) this.turnAwayHopeless(now);
+    let wakeAt = Infinity;
+    for (let flow = this.turns.first; flow; flow = this.turns.first) {
+      if (flow.lane.isFull) {
+        flow.lane.park(flow);
         continue;
       }
-      const waiter = line.pick(governor.choice);
-      opensAt = this.opensAt(now, waiter);
-      if (opensAt > now) break;
-      opensAt = Infinity;
-      line.remove(waiter);
-      if (line.queued && this.ready.size > 1) this.ready.push(line);
-      waiter.resolve(new Slot(line, waiter, now));
+      const waiter = flow.queue.pick(this.governor?.breaker.choice ?? "next");
+      const opensAt = this.opensAt(now, waiter.ticket, waiter.costs);
+      if (opensAt > now) {
+        wakeAt = opensAt;
+        break;
+      }
+      this.dequeue(flow, waiter);
+      if (flow.list && this.turns.size > 1) this.turns.push(flow);
+      waiter.resolve(this.grant(now, flow, waiter.ticket, waiter.costs, waiter.history));
     }
-    this.wake(now, opensAt);
-    if (!this.lines.size && !this.list) {
+    this.setTimer(now, wakeAt);
+    this.reporter?.report(now, this.decisions());
+    if (!this.flows.size && !this.list) {
       this.idleSince = now;
       this.idle.push(this);
     }
   }
 
+  isPushingBack(): boolean {
+    if (!this.governor) return false;
+    const { pausedUntil, pushedBackAt, breaker } = this.governor;
+    return breaker.isOutage || this.settings.clock.now() < Math.max(pausedUntil, pushedBackAt + PUSHBACK_MEMORY_MS);
+  }
+
   status(): ThrottleStatus {
-    const { governor, settings } = this;
-    const pauseMs = governor.pausedUntil - settings.clock.now();
-    const ceilings = settings.rates.map(({ limit, perMs, cost }) => (cost ? Infinity : (limit * 1000) / perMs));
+    const now = this.settings.clock.now();
+    const { limit, rate, pausedUntil } = this.decisions();
+    const reason = this.governor?.reason(now) ?? (this.isHeldByRateCeiling ? "rate" : "concurrency");
     return {
       inFlight: this.inFlight,
       queued: this.queued,
-      limit: governor.limit,
-      rate: Math.min(governor.rate, ...ceilings),
-      pausedUntil: pauseMs > 0 ? Math.ceil(Date.now() + pauseMs) : undefined,
-      reason: this.queued ? (this.reason ?? "concurrency") : undefined,
+      limit,
+      rate,
+      pausedUntil: pausedUntil > now ? Math.ceil(Date.now() + pausedUntil - now) : undefined,
+      reason: this.queued ? reason : undefined,
     };
   }
 
-  private opensAt(now: number, { ticket, costs }: Waiter): number {
-    let at = this.governor.opensAt(now, ticket.unrepeatable);
-    if (at > now) {
-      this.reason = this.governor.reason;
-      return at;
-    }
-    for (let i = 0; i < costs.length; i++) {
-      at = Math.max(at, (this.windows[i] as RateWindow).opensAt(now, costs[i] as number));
-    }
-    if (at > now) this.reason = "rate";
-    return at;
+  private decisions(): Decisions {
+    const { governor, ceilings, pausedUntil } = this;
+    const isOutage = governor?.breaker.isOutage ?? false;
+    return {
+      limit: isOutage ? 1 : (governor?.concurrency.limit ?? ceilings.concurrency),
+      rate: Math.min((governor?.rate.perMs ?? Infinity) * 1000, ceilings.perSecond),
+      pausedUntil,
+      pausedBy: pausedUntil === governor?.retryAt ? "retry-after" : "quota",
+      isOutage,
+    };
   }
 
-  private reject(reason: unknown, applies: (ticket: Ticket) => boolean): void {
-    for (const line of this.lines.values()) line.reject(reason, applies);
+  private opensAt(now: number, ticket: Ticket, costs: readonly number[]): number {
+    this.isHeldByRateCeiling = false;
+    if (this.inFlight >= this.ceilings.concurrency) return Infinity;
+    const learnedAt = this.governor?.opensAt(now, ticket.unrepeatable) ?? now;
+    if (learnedAt > now || !costs.length) return learnedAt;
+    const ceilingAt = this.ceilings.opensAt(now, costs);
+    this.isHeldByRateCeiling = ceilingAt > now;
+    return ceilingAt;
   }
 
-  private wake(now: number, at: number): void {
+  private grant(now: number, flow: Flow, ticket: Ticket, costs: readonly number[], history?: History): Grant {
+    flow.inFlight++;
+    flow.lane.inFlight++;
+    if (costs.length) this.ceilings.reserve(costs);
+    const grant = new Grant(this, flow, ticket, costs, history, ++this.lastSerial, ++this.inFlight, now);
+    this.governor?.begin(now, grant);
+    return grant;
+  }
+
+  private settleCosts(now: number, { stamps, costs }: Grant, verdict: Verdict | undefined): void {
+    if (stamps) for (const stamp of stamps) stamp.at = Math.min(stamp.at, now);
+    // With a verdict, a call that never said it left still counts: better under a ceiling than over it.
+    else if (verdict) this.ceilings.spend(now, costs);
+    else this.ceilings.refund(costs);
+  }
+
+  private turnAwayHopeless(now: number): void {
+    const breaker = this.governor?.breaker;
+    const pauseMs = this.pausedUntil - now;
+    const hasGivenUp = !!breaker && now < breaker.givenUpUntil;
+    if (!hasGivenUp && pauseMs <= this.leastMaxWaitMs) return;
+    const reason = hasGivenUp ? new GaveUpError(breaker.failingForMs(now)) : new PausedError(pauseMs);
+    this.leastMaxWaitMs = Math.max(this.leastMaxWaitMs, pauseMs);
+    for (const flow of this.flows.values()) {
+      for (const waiter of flow.queue.all()) {
+        if (hasGivenUp || pauseMs > waiter.ticket.maxWaitMs) this.turnAway(flow, waiter, reason);
+      }
+    }
+  }
+
+  private turnAway(flow: Flow, waiter: Waiter, reason: unknown): void {
+    this.dequeue(flow, waiter);
+    this.closeIfEmpty(flow);
+    waiter.reject(reason);
+  }
+
+  private dequeue(flow: Flow, waiter: Waiter): void {
+    waiter.unlink();
+    waiter.unlisten();
+    this.count(flow, waiter, -1);
+    if (!flow.queue.size) flow.unlink();
+  }
+
+  private count({ lane }: Flow, { isRetry }: Waiter, change: number): void {
+    lane.queued += change;
+    this.queued += change;
+    if (!isRetry) this.untried += change;
+    if (lane.bounded) this.queuedBounded += change;
+  }
+
+  private flowOf(lane: LaneSlots): Flow {
+    return this.flows.get(lane) ?? this.open(lane);
+  }
+
+  private open(lane: LaneSlots): Flow {
+    const flow: Flow = new Flow(lane, this.key, () => {
+      this.turns.push(flow);
+      this.pump();
+    });
+    this.flows.set(lane, flow);
+    lane.flows.add(flow);
+    this.unlink();
+    return flow;
+  }
+
+  private closeIfEmpty(flow: Flow): void {
+    if (flow.inFlight || flow.queue.size) return;
+    this.flows.delete(flow.lane);
+    flow.lane.flows.delete(flow);
+  }
+
+  private setTimer(now: number, at: number): void {
     // A timer that is early costs one idle pump, which is less than setting a new one for each call.
     if (at === this.wakeAt || (at > this.wakeAt && this.queued)) return;
     this.cancelTimer();

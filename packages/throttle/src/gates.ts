@@ -1,6 +1,8 @@
 import { Gate } from "./gate.js";
+import type { ThrottleStatus } from "./lane-types.js";
 import { List } from "./list.js";
 import type { Settings } from "./options.js";
+import { combine } from "./status.js";
 
 /** What was learned of a key is kept through this much idleness, and for this many idle keys. */
 const KEEP_IDLE_MS = 300_000;
@@ -8,29 +10,29 @@ const KEEP_IDLE_KEYS = 1000;
 
 /** A throttle's gates by key. Idle ones are dropped as others are used, so no timer is needed. */
 export class Gates {
-  readonly byKey = new Map<string, Gate>();
+  private readonly byKey = new Map<string, Gate>();
   private readonly idle = new List<Gate>();
 
   constructor(private readonly settings: Settings) {}
 
-  get(key: string): Gate {
-    let gate = this.byKey.get(key);
-    if (gate && !gate.list) return gate;
+  find(key: string): Gate | undefined {
+    return this.byKey.get(key);
+  }
+
+  /** The key's gate, which is made if there is none. */
+  open(key: string): Gate {
+    const inUse = this.byKey.get(key);
+    if (inUse && !inUse.list) return inUse;
     this.sweep();
-    gate = this.byKey.get(key) ?? this.add(key);
-    gate.unlink();
-    return gate;
-  }
-
-  /** A gate that has seen nothing, for the status of a key that has none. */
-  blank(key = ""): Gate {
-    return new Gate(key, this.settings, this.idle);
-  }
-
-  private add(key: string): Gate {
-    const gate = this.blank(key);
+    const gate = this.byKey.get(key) ?? new Gate(key, this.settings, this.idle);
     this.byKey.set(key, gate);
     return gate;
+  }
+
+  /** The status of one key, or of all together. A key that has no gate has that of a new one. */
+  status(key?: string): ThrottleStatus {
+    if (key === undefined && this.byKey.size) return combine(Array.from(this.byKey.values(), (gate) => gate.status()));
+    return (this.byKey.get(key ?? "") ?? new Gate("", this.settings, this.idle)).status();
   }
 
   private sweep(): void {

@@ -15,12 +15,12 @@ export interface Verdict {
   /**
    * - `success`: it dealt with the call, even if the answer was "no such thing".
    * - `failure`: it answered with an error of its own that says nothing about load, such as a 500.
-   * - `overload`: it is too busy, such as a 503.
-   * - `refusal`: the caller is over a rate limit, such as a 429.
+   * - `overload`: pushback that may also be an outage, such as a 503.
+   * - `refusal`: pushback that says that the caller is over a limit, such as a 429.
    * - `no-answer`: no connection, a reset or a timeout.
    */
   kind: "success" | "failure" | "overload" | "refusal" | "no-answer";
-  /** Pauses the whole key for this long. */
+  /** Pauses the whole key for this long, unless the kind is `failure` or the item is to blame. */
   retryAfterMs?: number | undefined;
   quota?: Quota | undefined;
 }
@@ -66,9 +66,27 @@ export interface ThrottleStatus {
   reason: "concurrency" | "rate" | "retry-after" | "quota" | "outage" | undefined;
 }
 
+/** One decision of a throttle. */
+export interface ThrottleEvent {
+  key: string;
+  type: "cut" | "raise" | "pause" | "outage" | "recovery";
+  /** What was cut or raised, or what announced the pause. It is `outage` for an outage and a recovery. */
+  reason: NonNullable<ThrottleStatus["reason"]>;
+  /** Calls now allowed in flight. */
+  limit: number;
+  /** Calls now allowed per second; Infinity while no limit is known. */
+  rate: number;
+  /** When a pause ends, in epoch milliseconds. */
+  until: number | undefined;
+}
+
 /** One user's queue at a throttle, such as a batch's. Lanes take turns at each gate. */
 export interface Lane {
   /** Resolves when the ticket may be sent. Retries go before new work; otherwise first come, first served. */
   acquire(ticket: Ticket): Promise<Permit>;
+  /** A permit, if one can be had at once and with no promise. Otherwise it changes nothing: call `acquire`. */
+  tryAcquire(ticket: Ticket): Permit | undefined;
+  /** Whether the ticket's server is paused, is down or has just pushed back, so that optional calls should not go. */
+  isPushingBack(ticket: Ticket): boolean;
   status(): ThrottleStatus;
 }

@@ -1,6 +1,7 @@
 import { aBoolean, aFunction, aLimit, aTimeout, check, checkOptions, type Rule } from "@dogged/internal";
 import { type Classify, classifyByDefault } from "./classify.js";
 import { type Clock, systemClock } from "./clock.js";
+import type { ThrottleEvent } from "./lane-types.js";
 
 /** At most `limit` in any stretch of `perMs`. */
 export interface RateCeiling<Args extends readonly unknown[] = never> {
@@ -33,9 +34,11 @@ export interface ThrottleOptions<Args extends readonly unknown[] = never> {
   maxQueue?: number | undefined;
   /**
    * How long a key may fail without a success before its waiting calls are turned away.
-   * @default 60_000
+   * @default 60_000, or 4_500 if the key has never answered, or 130_000 if it has worked and now answers 429
    */
   giveUpAfterMs?: number | undefined;
+  /** Hears of each cut, raise, pause, outage and recovery, just after it. What it throws is an uncaught exception. */
+  onEvent?: ((event: ThrottleEvent) => void) | undefined;
   /**
    * With `false`, only the ceilings apply: nothing is learned, paused or excused.
    * @default true
@@ -65,7 +68,8 @@ export interface Settings {
   key: ThrottleOptions<AnyArgs>["key"];
   classify: Classify;
   maxQueue: number;
-  giveUpAfterMs: number;
+  giveUpAfterMs: number | undefined;
+  onEvent: ThrottleOptions["onEvent"];
   adaptive: boolean;
   clock: Clock;
 }
@@ -80,6 +84,7 @@ const rules: Record<keyof ThrottleOptions, Rule> = {
   classify: aFunction,
   maxQueue: ["a whole number from 0 up, or Infinity", (value) => value === 0 || aLimit[1](value)],
   giveUpAfterMs: aTimeout,
+  onEvent: aFunction,
   adaptive: aBoolean,
   clock: ["{ now, startTimer }", (value) => [(value as Clock)?.now, (value as Clock)?.startTimer].every(aFunction[1])],
 };
@@ -105,7 +110,8 @@ export function resolveOptions(options: ThrottleOptions<AnyArgs>): Settings {
     key: options.key,
     classify: (settled) => classify?.(settled) ?? classifyByDefault(settled),
     maxQueue: options.maxQueue ?? 100_000,
-    giveUpAfterMs: options.giveUpAfterMs ?? 60_000,
+    giveUpAfterMs: options.giveUpAfterMs,
+    onEvent: options.onEvent,
     adaptive: options.adaptive ?? true,
     clock: options.clock ?? systemClock,
   };

@@ -2,6 +2,14 @@ import { Link, List } from "./list.js";
 
 /** After a rest this long, connections have closed. */
 const REST_MS = 4000;
+/** How late a call is dated, as a share of the window and at most: usually, and when it may have to connect. */
+const LAG = { share: 1 / 50, mostMs: 250 };
+const COLD_LAG = { share: 1 / 2, mostMs: 500 };
+
+/** When a call is taken to have reached the server. */
+export interface Stamp {
+  at: number;
+}
 
 class Spent extends Link {
   constructor(
@@ -57,11 +65,11 @@ export class RateWindow {
    * a little late, and later still just after a rest, when it may have to connect. Bring `at` forward if its answer
    * comes sooner than that.
    */
-  spend(now: number, cost: number): { at: number } {
+  spend(now: number, cost: number): Stamp {
     if (now - this.spentAt > REST_MS) this.coldUntil = now + Math.min(this.perMs / 2, REST_MS);
     this.spentAt = now;
-    const lagMs = now < this.coldUntil ? Math.min(this.perMs / 2, 500) : Math.min(this.perMs / 50, 250);
-    const spent = new Spent(cost, now + lagMs);
+    const { share, mostMs } = now < this.coldUntil ? COLD_LAG : LAG;
+    const spent = new Spent(cost, now + Math.min(share * this.perMs, mostMs));
     this.log.push(spent);
     this.reserved--;
     return spent;

@@ -1,4 +1,3 @@
-import type { Gate } from "./gate.js";
 import type { ThrottleStatus } from "./lane-types.js";
 
 /** The least pressing first. */
@@ -11,16 +10,14 @@ const REASONS: readonly ThrottleStatus["reason"][] = [
   "outage",
 ];
 
-/** Several gates as one: the sums, the latest pause and the most pressing reason. */
-export function combine(gates: readonly Gate[]): ThrottleStatus {
-  return gates
-    .map((gate) => gate.status())
-    .reduce((a, b) => ({
-      inFlight: a.inFlight + b.inFlight,
-      queued: a.queued + b.queued,
-      limit: a.limit + b.limit,
-      rate: a.rate + b.rate,
-      pausedUntil: (b.pausedUntil ?? 0) > (a.pausedUntil ?? 0) ? b.pausedUntil : a.pausedUntil,
-      reason: REASONS.indexOf(b.reason) > REASONS.indexOf(a.reason) ? b.reason : a.reason,
-    }));
+/** Several keys as one: the sums, the latest pause and the most pressing reason. */
+export function combine(statuses: readonly ThrottleStatus[]): ThrottleStatus {
+  return statuses.reduce((a, b) => ({
+    inFlight: a.inFlight + b.inFlight,
+    queued: a.queued + b.queued,
+    limit: a.limit + b.limit,
+    rate: a.rate + b.rate,
+    pausedUntil: (b.pausedUntil ?? 0) > (a.pausedUntil ?? 0) ? b.pausedUntil : a.pausedUntil,
+    reason: REASONS.indexOf(b.reason) > REASONS.indexOf(a.reason) ? b.reason : a.reason,
+  }));
 }

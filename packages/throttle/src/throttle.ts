@@ -1,8 +1,7 @@
 import { Gates } from "./gates.js";
-import { LaneQueue } from "./lane.js";
+import { ThrottleLane } from "./lane.js";
 import type { Lane, ThrottleStatus } from "./lane-types.js";
 import { type LaneOptions, resolveOptions, type ThrottleOptions } from "./options.js";
-import { combine } from "./status.js";
 import { createWrap, type Wrap } from "./wrap.js";
 
 export interface Throttle {
@@ -18,13 +17,10 @@ export interface Throttle {
 export function createThrottle<Args extends readonly unknown[] = never>(options: ThrottleOptions<Args> = {}): Throttle {
   const settings = resolveOptions(options as ThrottleOptions<readonly unknown[]>);
   const gates = new Gates(settings);
-  const calls = new LaneQueue(settings, gates, { bounded: true });
+  const calls = new ThrottleLane(settings, gates, { bounded: true });
   return {
     wrap: createWrap(calls, settings),
-    lane: (laneOptions = {}) => new LaneQueue(settings, gates, laneOptions),
-    status(key) {
-      if (key !== undefined) return (gates.byKey.get(key) ?? gates.blank()).status();
-      return combine(gates.byKey.size ? [...gates.byKey.values()] : [gates.blank()]);
-    },
+    lane: (laneOptions = {}) => new ThrottleLane(settings, gates, laneOptions),
+    status: (key) => gates.status(key),
   };
 }

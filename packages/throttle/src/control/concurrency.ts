@@ -1,147 +1,125 @@
-import type { Attempt, Load } from "./attempt.js";
+// How many calls may be in flight:
+//
+//     limit = min(knee of the latency curve, cap)
+//
+// Pushback with about as many in flight as the server has ever accepted sets the cap to those that it let in. The cap
+// is tested again after a number of successes that doubles with each failed test. New slots open one at a time, spread
+// over a round trip, so that a limit is met by a few calls and a rate cannot pass for a cap.
 import { Knee } from "./knee.js";
-import { Noise } from "./noise.js";
+import type { Attempt, Load } from "./types.js";
 
-const START = 8;
-const FRAGILE_START = 5;
-/** A refusal comes quickly, so a long silence at the start means slow calls, and more may go. */
-const SILENCE_MS = 400;
-const SILENT_LIMIT = 64;
-const SILENT_GAP_MS = 25;
-/** Under this limit successes come so slowly that each counts for more in the wait to test a wall again. */
-const LOW_LIMIT = 6;
-/** By the number of strikes. Each cut that does not stop the overloads is deeper, to show soon whether any will. */
-const CUTS = [1, 1, 0.85, 0.75];
+const START = { repeatable: 8, unrepeatable: 5 };
+/** Pushback comes quickly, so a silence at the start means slow calls, and more slots open without an answer. */
+const SILENCE = { ms: 400, limit: 64, gapMs: 25 };
+/** Pushback with less than this share of the peak in flight is not explained by a cap. */
+const NEAR_PEAK = 0.7;
+/** Successes at the cap before it is tested. A test that can lose a row, or costs a pause, is far rarer. */
+const RETEST = { first: 30, last: 600, costlyFactor: 12 };
+/** Slots that open within a round trip of a cap may lose unrepeatable rows, so they are at most this share of the job. */
+const SHARE_AT_RISK = 0.007;
+/** Timers are coarse, so this much lost time is made up. */
+const CATCH_UP_MS = 3;
 
-/** How many calls may be in flight: the knee of the latency curve, kept under the wall where overloads begin. */
 export class Concurrency {
-  /** Slots open now. They open one by one up to the knee's level, so that a wall is met by a few calls, not a crowd. */
-  limit: number;
-  private readonly knee: Knee;
-  private readonly overloads = new Noise(0.015, 1);
-  /** Resets and timeouts are usually chance. */
-  private readonly silences = new Noise(0.4, 6);
-  private openedAt = -Infinity;
-  private gliding = false;
-  private unrepeatable = false;
-  /** The least crowd that was overloaded, the successes to wait before it is tried again, and the last such wait. */
-  private wall = Infinity;
-  private wary = 0;
-  private wariness = 0;
-  private cutAfter = 0;
-  private pardonedUpTo = 0;
-  /** Calls turned away since the last cut. */
-  private bunch = 0;
-  /** The level held when the latest success was sent, to return to after an outage. */
-  private healthy: number;
-  private healthyWall = Infinity;
+  cap = Infinity;
+  /** The cap has not been raised since it was last cut. */
+  isJustCut = false;
+  private readonly knee = new Knee(START.repeatable);
+  /** The most calls that the server has lately accepted at once. */
+  private peak = 0;
+  private openSlots = 0;
+  private openedAt = 0;
+  private levelBeforeCuts = START.repeatable;
+  private successesUntilRetest = 0;
+  private retestAfter = 0;
+  private raiseBy = 1;
 
-  constructor(private readonly ceiling: number) {
-    this.limit = this.healthy = Math.min(FRAGILE_START, ceiling);
-    this.knee = new Knee(this.limit);
+  constructor(private readonly ceiling: number) {}
+
+  get limit(): number {
+    return Math.min(this.knee.level, this.cap, this.ceiling);
   }
 
-  get typicalMs(): number {
-    return this.knee.typicalMs;
+  /** The latest typical latency, or 0 before the first answer. */
+  get latencyMs(): number {
+    return this.knee.latencyMs;
   }
 
-  /** When another call may go; Infinity if one has to end first. */
-  opensAt(now: number, load: Load, unrepeatable: boolean): number {
-    const { knee } = this;
-    this.unrepeatable = unrepeatable;
-    if (!load.granted) {
-      this.openedAt = now + SILENCE_MS;
-      this.limit = this.healthy = Math.min(unrepeatable ? FRAGILE_START : START, this.ceiling);
-      knee.restart(this.limit, 0);
+  /** When another call may go, or Infinity if one has to end first. */
+  opensAt(load: Load, unrepeatable: boolean): number {
+    if (load.inFlight >= this.limit) {
+      const isSilent = load.inFlight === load.lastSerial && !unrepeatable && load.inFlight < SILENCE.limit;
+      return isSilent ? this.openedAt + SILENCE.ms : Infinity;
     }
-    if (load.inFlight < this.limit) return now;
-    const silent = !knee.typicalMs && !this.cutAfter && load.granted === load.inFlight;
-    const target = silent ? Math.min(unrepeatable ? START : SILENT_LIMIT, this.ceiling) : knee.level;
-    if (load.inFlight >= target) return Infinity;
-    const gapMs = silent ? SILENT_GAP_MS : this.gapMs(load);
-    if (!this.gliding && !silent) this.openedAt = now - gapMs;
-    if (this.openedAt + gapMs > now) return this.openedAt + gapMs;
-    // Timers are coarse, so a little lost time is made up.
-    this.openedAt = Math.max(this.openedAt + gapMs, now - 3);
-    this.gliding = ++this.limit < target && !silent;
-    if (silent) knee.restart(this.limit, 0);
-    return load.inFlight < this.limit ? now : this.opensAt(now, load, unrepeatable);
+    if (load.inFlight < Math.max(this.openSlots, unrepeatable ? START.unrepeatable : 0)) return -Infinity;
+    return this.openedAt + this.slotGapMs(load, unrepeatable);
   }
 
-  succeeded(now: number, { serial, sentAt, crowd }: Attempt, load: Load): void {
-    const { knee } = this;
-    if (serial > this.cutAfter) {
-      this.healthy = knee.held;
-      this.healthyWall = this.wall;
-    }
-    const ceiling = this.wary > 0 ? this.wall - 1 : this.ceiling;
-    this.wary -= this.unrepeatable ? 1 : Math.max(1, LOW_LIMIT / this.limit);
-    // Where slots open slowly, a level is not judged before it is reached.
-    if (this.limit < knee.level && (this.unrepeatable || this.nearWall)) knee.typicalMs ||= now - sentAt + 0.1;
-    else knee.add(now - sentAt, crowd, serial, load.granted, ceiling);
-    if (this.limit > knee.level) this.limit = knee.level;
-    if (crowd > this.pastWall && serial > this.cutAfter) {
-      this.wall = Infinity;
-      this.wariness = 0;
-    }
+  begin(now: number, { serial, inFlightAtSend, unrepeatable }: Attempt, load: Load): void {
+    if (inFlightAtSend <= this.openSlots) return;
+    if (serial === 1) this.openSlots = unrepeatable ? START.unrepeatable : START.repeatable;
+    if (inFlightAtSend > this.knee.level) {
+      this.knee.restart(inFlightAtSend, true);
+      this.openedAt += SILENCE.gapMs;
+    } else if (serial === 1) this.openedAt = now;
+    else this.openedAt = Math.max(this.openedAt + this.slotGapMs(load, unrepeatable), now - CATCH_UP_MS);
+    this.openSlots = Math.max(this.openSlots, inFlightAtSend);
   }
 
-  /** Takes an overload, or with `silent`, a call that got no answer. */
-  failed({ unrepeatable, crowd, serial }: Attempt, silent: boolean, load: Load): void {
-    const noise = silent ? this.silences : this.overloads;
-    const costly = unrepeatable && !silent && !noise.proven;
-    if ((noise.explains(serial) && !costly) || serial <= this.pardonedUpTo) return;
-    if (serial > this.cutAfter) {
-      // Calls sent together arrive in any order, so the later ones may have been ahead of it.
-      this.wall = Math.max(crowd, load.inFlight + 1, Math.min(this.limit, crowd + load.granted - serial)) + 1;
-      this.bunch = 0;
-      if (noise.strike(this.wall - 1, serial - this.cutAfter)) {
-        this.pardon(Math.min(noise.top, this.ceiling), load);
-        return;
-      }
-      this.limit = Math.min(this.limit, Math.floor(this.wall * (CUTS[noise.strikes] ?? 0.7)));
-      // A wall that costs rows is approached again from the last level that held, one slot at a time.
-      if (costly) this.limit = Math.min(this.limit, this.knee.held);
-      this.cutAfter = load.granted;
-      this.wary = this.wariness = Math.min(Math.max(this.wariness * 3, costly ? 500 : 30), costly ? 5000 : 600);
-    } else this.wary = Math.min(this.wary + 60, 5000);
-    // Each call that is turned away takes its slot with it, which leaves as many as the server let in.
-    this.wall = Math.max(2, this.wall - 1);
-    if (++this.bunch > 2 + this.wall / 5) noise.burst(this.wall);
-    this.limit = Math.max(1, Math.min(this.limit, this.wall - 1));
-    this.knee.hold(this.limit, load.granted);
+  succeeded(now: number, attempt: Attempt, load: Load): void {
+    // Calls that were refused beside this one have left by now.
+    this.peak = Math.max(this.peak, Math.min(attempt.inFlightAtSend, load.inFlight + 1));
+    if (attempt.inFlightAtSend >= this.cap && --this.successesUntilRetest <= 0) this.raiseCap();
+    const before = this.knee.level;
+    this.knee.add(now - attempt.sentAt, attempt, Math.min(this.cap, this.ceiling));
+    if (this.knee.level > before && this.cap < Infinity) this.openedAt = now;
+    this.openSlots = Math.min(this.openSlots, this.limit);
   }
 
-  /** The overloads were an outage, and said nothing about capacity. */
-  recover(load: Load): void {
-    this.limit = Math.min(this.healthy, FRAGILE_START);
-    this.pardon(this.healthy, load);
-    this.wall = this.healthyWall;
-    if (this.wall < Infinity) this.knee.hold(this.healthy, load.granted);
+  /** Whether a cap would explain this pushback. A call that the pace held back has to have passed the peak. */
+  explains({ inFlightAtSend }: Attempt, isPaced: boolean): boolean {
+    return inFlightAtSend > 1 && inFlightAtSend > (isPaced ? this.peak : NEAR_PEAK * this.peak);
   }
 
-  /** Takes back the cuts. */
-  private pardon(level: number, { granted }: Load): void {
-    this.wary = this.wariness = 0;
-    this.wall = Infinity;
-    this.cutAfter = this.pardonedUpTo = granted;
-    this.knee.restart(level, granted);
+  /** Sets the cap to `share` of the calls that were in flight beside the refused one. */
+  cut({ inFlightAtSend }: Attempt, load: Load, share: number, isCostly: boolean): void {
+    if (this.cap === Infinity) this.levelBeforeCuts = this.knee.held;
+    this.retestAfter = Math.min(Math.max(2 * this.retestAfter, RETEST.first), RETEST.last);
+    this.successesUntilRetest = this.retestAfter * (isCostly ? RETEST.costlyFactor : 1);
+    this.raiseBy = 1;
+    this.isJustCut = true;
+    this.setCap(Math.floor(share * Math.max(inFlightAtSend - 1, load.inFlight)));
   }
 
-  private get pastWall(): number {
-    return this.wall * 1.1 + 1;
+  /** Another call from before the cut was refused, so the server had let in one fewer. */
+  cutByOne(): void {
+    if (this.isJustCut) this.setCap(this.cap - 1);
   }
 
-  private get nearWall(): boolean {
-    return this.limit >= this.wall - 1 && this.limit <= this.pastWall + 1;
+  /** The pushback had another cause. */
+  liftCap(): void {
+    if (this.cap === Infinity) return;
+    this.cap = Infinity;
+    this.isJustCut = false;
+    this.retestAfter = 0;
+    this.openSlots = Math.min(this.openSlots, START.unrepeatable);
+    this.knee.restart(Math.max(this.levelBeforeCuts, this.knee.held), true);
   }
 
-  private gapMs({ granted, queued }: Load): number {
-    const { typicalMs, level } = this.knee;
-    if (this.unrepeatable && this.wall < Infinity) return typicalMs;
-    if (this.nearWall) return typicalMs / 2;
-    // Whatever opens within one round trip of a wall may be lost, so that is kept to a small share of the rows.
-    if (this.unrepeatable) return typicalMs / Math.min(this.limit, Math.max(1, 0.007 * (granted + queued)));
-    return Math.min(typicalMs / level, 10);
+  private setCap(cap: number): void {
+    this.cap = this.openSlots = Math.max(1, cap);
+    this.knee.restart(this.cap, false);
+  }
+
+  private raiseCap(): void {
+    this.cap += this.raiseBy;
+    this.raiseBy *= 2;
+    this.successesUntilRetest = this.cap;
+    this.isJustCut = false;
+  }
+
+  private slotGapMs({ lastSerial, queued }: Load, unrepeatable: boolean): number {
+    const affordable = unrepeatable ? Math.max(1, SHARE_AT_RISK * (lastSerial + queued)) : Infinity;
+    return (this.knee.latencyMs || SILENCE.ms) / Math.min(this.knee.level, affordable);
   }
 }

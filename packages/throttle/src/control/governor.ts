@@ -1,164 +1,168 @@
+// Joins the four controllers of one key. A call goes when all of them allow it. A failure is passed on like this:
+//
+//     the item's own fault, or chance   ->  nobody
+//     the announced quota is used up    ->  Quota
+//     pushback near the peak in flight  ->  Concurrency sets a cap, and Breaker stops for a moment
+//     other pushback, a refused probe   ->  Rate sets a pace, the cap is lifted, and Breaker stops
+//     anything else                     ->  Breaker, which stops if many different items fail
 import type { ThrottleStatus, Verdict } from "../lane-types.js";
-import { Allowance } from "./allowance.js";
-import type { Attempt, Choice, Load } from "./attempt.js";
+import { Blame } from "./blame.js";
+import { Breaker } from "./breaker.js";
+import { Chance } from "./chance.js";
 import { Concurrency } from "./concurrency.js";
-import { Outage } from "./outage.js";
-import { Pace } from "./pace.js";
-import { WarmUp } from "./warm-up.js";
+import { Quota } from "./quota.js";
+import { Rate } from "./rate.js";
+import type { Attempt, History, Load } from "./types.js";
 
-/** An item refused more often than this, while others succeed, is refused for its own sake. */
-const FREE_SNUBS = 2;
+/** Until more is learned, a lone refusal among 50 calls is let pass. Resets and timeouts are usually chance. */
+const REFUSALS = { share: 0.02, bunch: 1 };
+const NO_ANSWERS = { share: 0.4, bunch: 6 };
+/** After this many successes, even one refused item is waited for, since it may have been the one to fill a window. */
+const TRUSTED_AFTER = 10;
 
-/** Decides when the next call of one key may go, by asking each controller. None of them has a queue or a clock. */
 export class Governor {
-  /** Why `opensAt` last said to wait. */
-  reason: ThrottleStatus["reason"] = undefined;
-  readonly outage: Outage;
-  private readonly concurrency: Concurrency;
-  private readonly pace = new Pace();
-  private readonly allowance = new Allowance();
-  private readonly warmUp = new WarmUp();
-  private retryAt = -Infinity;
-  /** The serial of the latest call to have succeeded. */
-  private lastSuccess = 0;
-  /** An item has been refused twice, and only another item can show whether that is its own fault. */
-  private refusedAgain = false;
-  private sentRetry = false;
+  readonly concurrency: Concurrency;
+  readonly rate = new Rate();
+  readonly quota = new Quota();
+  readonly breaker: Breaker;
+  /** The end of the pause that `Retry-After` asked for. */
+  retryAt = -Infinity;
+  pushedBackAt = -Infinity;
+  private readonly blame = new Blame();
+  private readonly refusals = new Chance(REFUSALS.share, REFUSALS.bunch);
+  private readonly noAnswers = new Chance(NO_ANSWERS.share, NO_ANSWERS.bunch);
+  private depth = 1;
 
   constructor(
-    private readonly options: { concurrency: number; giveUpAfterMs: number; adaptive: boolean },
+    ceiling: number,
+    giveUpAfterMs: number | undefined,
     private readonly load: Load,
   ) {
-    this.concurrency = new Concurrency(options.concurrency);
-    this.outage = new Outage(options.giveUpAfterMs);
-  }
-
-  get limit(): number {
-    if (!this.options.adaptive) return this.options.concurrency;
-    return this.outage.on ? 1 : this.concurrency.limit;
-  }
-
-  /** Which call should go next. While nothing works, new items and much-tried ones take turns, as either may be the cure. */
-  get choice(): Choice {
-    const { lastChances } = this.outage;
-    if (lastChances) return lastChances % 2 ? "nearest" : "farthest";
-    if (this.refusedAgain) return "farthest";
-    if (this.outage.suspect) return this.sentRetry ? "farthest" : "most-tried";
-    return this.lastSuccess ? "next" : "most-tried";
-  }
-
-  get rate(): number {
-    return this.pace.perMs * 1000;
+    this.concurrency = new Concurrency(ceiling);
+    this.breaker = new Breaker(giveUpAfterMs);
   }
 
   /** The end of the pause that the server announced, by `Retry-After` or by its quota. */
   get pausedUntil(): number {
-    return Math.max(this.retryAt, this.allowance.emptyUntil);
+    return Math.max(this.retryAt, this.quota.emptyUntil);
   }
 
-  /** When the next call may go: `now` or earlier for at once, Infinity if a call has to end first. */
+  /** When the next call may go, or Infinity if a call has to end first. */
   opensAt(now: number, unrepeatable: boolean): number {
-    const { load, outage, options } = this;
-    if (this.retryAt > now) return this.because("retry-after", this.retryAt);
-    if (load.inFlight >= options.concurrency) return this.because(outage.on ? "outage" : "concurrency", Infinity);
-    if (!options.adaptive) return now;
-    const quotaAt = this.allowance.opensAt(now, load);
-    if (quotaAt > now) return this.because("quota", quotaAt);
-    if (outage.on) return this.because("outage", outage.opensAt);
-    const rateAt = Math.max(this.pace.nextAt, load.queued > load.fresh ? now : this.warmUp.opensAt);
-    if (rateAt > now) return this.because("rate", rateAt);
-    return this.because("concurrency", this.concurrency.opensAt(now, load, unrepeatable));
+    const { breaker, load } = this;
+    const at = Math.max(this.retryAt, this.quota.opensAt(now, load), breaker.opensAt);
+    return breaker.isOutage ? at : Math.max(at, this.rate.opensAt, this.concurrency.opensAt(load, unrepeatable));
+  }
+
+  /** What holds calls back, other than the concurrency. */
+  reason(now: number): ThrottleStatus["reason"] {
+    if (this.retryAt > now) return "retry-after";
+    if (this.quota.opensAt(now, this.load) > now) return "quota";
+    if (this.breaker.isOutage) return "outage";
+    return Math.max(this.breaker.opensAt, this.rate.opensAt) > now ? "rate" : undefined;
   }
 
   begin(now: number, attempt: Attempt): void {
-    this.sentRetry = !!attempt.history && !(this.sentRetry && !this.load.fresh);
-    if (!attempt.history || !this.load.fresh) this.refusedAgain = false;
-    if (!attempt.history) this.warmUp.beginFresh(now);
-    this.outage.begin(now, attempt);
-    this.allowance.begin(now, this.load);
-    this.pace.begin(now, attempt, this.load);
+    this.breaker.begin(now, attempt);
+    if (this.breaker.isProbe(attempt)) this.rate.resume(now, this.depth);
+    this.rate.begin(now, attempt.inFlightAtSend);
+    this.concurrency.begin(now, attempt, this.load);
   }
 
-  sent(now: number): void {
-    this.pace.sent(now);
-  }
-
-  /** Returns true if the attempt should not count against its item. */
+  /** Returns true if the server is to blame, so that the attempt should not count against its item. */
   end(now: number, attempt: Attempt, verdict: Verdict | undefined): boolean {
-    if (!this.options.adaptive) return false;
-    const announced = this.allowance.ended(now, attempt, verdict);
-    if (!verdict) this.outage.dropped(now, attempt);
+    if (!verdict) this.breaker.dropped(now, attempt);
     else if (verdict.kind === "success") this.succeeded(now, attempt, verdict);
-    else return this.failed(now, attempt, verdict, announced);
+    else return this.failed(now, attempt, verdict);
     return false;
   }
 
   private succeeded(now: number, attempt: Attempt, verdict: Verdict): void {
-    if (this.warmUp.succeeded(attempt.history?.failures ?? 0)) this.startOver();
-    this.lastSuccess = Math.max(this.lastSuccess, attempt.serial);
-    if (!attempt.history) this.pace.doubts.earn();
+    if (!this.breaker.isStale(attempt)) this.rate.endStop();
     this.pause(now, verdict);
-    if (this.outage.succeeded(attempt)) {
-      this.concurrency.recover(this.load);
-      this.pace.recover();
-    }
+    this.quota.read(now, attempt, verdict.quota);
+    this.blame.succeeded(attempt, this.load.lastSerial);
+    this.breaker.succeeded(attempt);
     this.concurrency.succeeded(now, attempt, this.load);
   }
 
-  private failed(now: number, attempt: Attempt, verdict: Verdict, announced: boolean): boolean {
-    const { load, outage } = this;
+  private failed(now: number, attempt: Attempt, verdict: Verdict): boolean {
+    const { blame, breaker, quota, load } = this;
     const { kind } = verdict;
-    const before = attempt.history ?? { failures: 0, snubs: 0, serial: 0 };
-    if (this.warmUp.explains(before.failures) && !outage.on) {
-      this.pause(now, verdict);
-      outage.passOver(attempt);
-      attempt.history = { ...before, failures: before.failures + 1, warming: true, serial: attempt.serial };
-      return false;
-    }
-    const othersSucceed = this.lastSuccess > before.serial;
-    const snubs = before.snubs + (kind === "refusal" && othersSucceed && !announced ? 1 : 0);
-    const ownFault = kind === "refusal" && snubs > FREE_SNUBS;
-    const probed = outage.isProbe(attempt);
-    outage.failed(now, attempt, verdict, load, ownFault ? 0 : this.pause(now, verdict));
-    attempt.history = { failures: before.failures + 1, snubs, serial: attempt.serial };
+    const isPushback = kind === "refusal" || kind === "overload";
+    const isProbe = breaker.isProbe(attempt);
+    const isExpected = blame.isExpected(attempt) && !isProbe;
+    const isNewEvidence = blame.isNewEvidence(attempt) && !isExpected;
+    const isQuotaSpent = isPushback && quota.explains(verdict.quota);
+    const history = blame.failed(attempt, isPushback && !isQuotaSpent, isProbe);
+    attempt.history = history;
+    if (isQuotaSpent) quota.exceeded(attempt);
+    if (verdict.quota && (isQuotaSpent || !isPushback)) quota.read(now, attempt, verdict.quota);
+    if (kind !== "failure") this.rate.refused();
 
-    const crowded = outage.crowded(load);
-    // A few items that have never got through are not worth holding back: each should just use up its attempts.
-    if (!crowded && !this.lastSuccess && !load.inFlight && before.failures > 1) {
-      this.startOver();
-      return false;
+    const areCutsMistaken = blame.isPushbackAboutItems || (isExpected && blame.isCold);
+    if (areCutsMistaken) this.undoCuts();
+    const isOwnFault = areCutsMistaken || isExpected || (blame.isBad(history) && !isProbe);
+    const isLoad = !isOwnFault && !isQuotaSpent && this.isLoad(attempt, verdict, history);
+    const pausedMs = isLoad || isQuotaSpent || (isProbe && isPushback) ? this.pause(now, verdict) : 0;
+    breaker.failed(now, kind, isNewEvidence, pausedMs);
+    if (isLoad) this.pushedBack(now, attempt, verdict);
+    else if (isProbe && breaker.isOutage) breaker.stop(now, attempt, verdict, load);
+    else if (isNewEvidence && !breaker.isStale(attempt) && breaker.isTripped(load)) {
+      breaker.stop(now, attempt, { kind: "failure" }, load);
     }
-    if (kind !== "refusal") {
-      const telling = kind !== "failure" && before.failures < 2 && !probed;
-      if (telling) this.concurrency.failed(attempt, kind === "no-answer", load);
-      return outage.on && !outage.gaveUp;
-    }
-    const testable = before.failures > 0 && load.fresh > 0;
-    const { doubts, stopped } = this.pace;
-    doubts.refused(attempt.history);
-    const doubtful = othersSucceed || snubs > 1 || (doubts.picky && !stopped);
-    const suspect = ownFault || (testable && doubtful && doubts.spend());
-    this.refusedAgain ||= testable;
-    if (suspect || announced || outage.on) this.pace.discount(attempt);
-    else this.pace.refused(now, attempt, verdict.retryAfterMs ?? 0, crowded);
-    return !ownFault && !outage.gaveUp && (crowded || (othersSucceed && load.inFlight + load.queued > 0));
+
+    if (breaker.givenUpUntil > now) return false;
+    if (breaker.isOutage) return true;
+    const mayHaveFilledWindow = kind === "refusal" && !history.overtaken && blame.successes > TRUSTED_AFTER;
+    const isAmongOthers = breaker.isCrowded(load) || isQuotaSpent || (history.failures === 1 && load.inFlight > 0);
+    return isPushback && !isOwnFault && (isAmongOthers || mayHaveFilledWindow);
   }
 
-  private startOver(): void {
-    this.concurrency.recover(this.load);
-    this.pace.forget();
+  /** Whether a failure that is not its item's fault says that the load is too high. */
+  private isLoad(attempt: Attempt, { kind, retryAfterMs }: Verdict, { overtaken }: History): boolean {
+    if (kind === "failure") return false;
+    if (this.breaker.isProbe(attempt)) return true;
+    if (kind === "no-answer") return !overtaken && !this.noAnswers.absorb(attempt.serial);
+    const isCostly = !!retryAfterMs || (attempt.unrepeatable && kind === "overload");
+    return !this.refusals.absorb(attempt.serial) || (isCostly && !this.refusals.isProven);
   }
 
-  /** Returns how much longer the pause has become. */
+  private pushedBack(now: number, attempt: Attempt, verdict: Verdict): void {
+    const { breaker, concurrency, rate, load } = this;
+    const isAnnounced = !!verdict.retryAfterMs;
+    const isProbe = breaker.isProbe(attempt);
+    this.pushedBackAt = now;
+    if (breaker.isStale(attempt)) return concurrency.cutByOne();
+    if (!isProbe) {
+      const chance = verdict.kind === "no-answer" ? this.noAnswers : this.refusals;
+      const isFruitless = rate.isPacing ? !rate.hasClimbed : concurrency.isJustCut;
+      if (chance.cut(attempt.serial, isFruitless)) return this.undoCuts();
+      this.depth = chance.depth;
+      rate.endStop();
+    }
+    // Finding out which limit it is would cost a second pause, so the first one is taken for a rate.
+    const mayBeCap = !isProbe && !(isAnnounced && rate.perMs === Infinity);
+    if (mayBeCap && concurrency.explains(attempt, rate.isPacing)) {
+      concurrency.cut(attempt, load, this.depth, isAnnounced || (attempt.unrepeatable && verdict.kind !== "refusal"));
+      breaker.stop(now, attempt, verdict, load, now - attempt.sentAt);
+    } else {
+      concurrency.liftCap();
+      rate.pushedBack(isProbe, isAnnounced);
+      breaker.stop(now, attempt, verdict, load, rate.firstProbeMs);
+    }
+  }
+
+  private undoCuts(): void {
+    this.concurrency.liftCap();
+    this.rate.forget();
+  }
+
+  /** Returns how much longer the pause has become. A later, shorter one never shortens it. */
   private pause(now: number, { retryAfterMs }: Verdict): number {
     if (!retryAfterMs) return 0;
     const from = Math.max(now, this.retryAt);
     this.retryAt = Math.max(from, now + retryAfterMs);
     return this.retryAt - from;
-  }
-
-  private because(reason: ThrottleStatus["reason"], at: number): number {
-    this.reason = reason;
-    return at;
   }
 }

@@ -1,150 +1,132 @@
+// The knee is the concurrency past which calls only queue. Below it latency ignores the level; above it, latency grows
+// in step. So this holds a level, tries a higher or a lower one, and compares them:
+//
+//     calls are queueing  if  log(latency ratio) > slope * log(level ratio)
+//
+// The winner is held. It needs no "true" latency, so a server that slows down for good is not taken for a full one.
 import { Sample } from "./sample.js";
+import type { Attempt } from "./types.js";
 
-const DOUBLE = Math.LN2;
-/** Below this a queue harms nobody, and is as likely to be in the client's own event loop. */
+/** A tie goes to the level that is held. Under `HARMLESS_MS`, a queue is as likely to be in the client's event loop. */
+const SLOPE = { rising: 0.75, falling: 0.85, harmless: 1.1 };
 const HARMLESS_MS = 15;
+/** The logarithm of a trial's ratio. It grows after a win, and has to stand out from the scatter. */
+const STEP = { least: 0.1, most: Math.LN2, growth: 1.5, perDeviation: 0.7 };
+/** Answers in a sample. Quick calls come in bunches, and scattered ones say little, so both need more. */
+const ANSWERS = { least: 6, toProveQueueing: 10, whileDoubling: 24, most: 120, perSlot: 10, perVariance: 300 };
+/** The standard errors by which a difference in latency is real, and by which a trial is decided early. */
+const ERRORS = { real: 3, decisive: 1.25 };
+/** While the level doubles, answers come before all new slots have opened. At least this share of them is assumed. */
+const LEAST_OPENED = 0.6;
+/** The most samples between two trials. The rest doubles after each trial that loses. */
+const LONGEST_REST = 16;
 
-/**
- * Finds the knee: the concurrency past which calls only queue. It holds a level, tries a higher or lower one, and
- * compares the latencies. Below the knee latency ignores the level; above it, it grows in step. Comparing neighbours
- * needs no "true" latency, so a server that slows down for good is not mistaken for a full one.
- */
 export class Knee {
   /** The level in force, which is that of the trial while there is one. */
   level: number;
-  /** The level to fall back on. */
   held: number;
   /** The latest typical latency, or 0 before the first answer. */
-  typicalMs = 0;
+  latencyMs = 0;
   private sample = new Sample();
-  /** The sample at the held level that a trial is compared with. */
-  private base: Sample | undefined = undefined;
-  /** The quickest sample since a lower level last proved no quicker. */
-  private best: Sample | undefined = undefined;
-  private starting = true;
+  /** During a trial, the sample at the held level. */
+  private baseline: Sample | undefined = undefined;
+  private doubling = true;
   private rising = true;
-  /** The logarithm of the next trial's ratio. */
-  private step = DOUBLE;
-  /** Samples to let pass before the next trial, and how many that will be after the next failed one. */
-  private rest = 0;
+  private step = STEP.most;
+  private restLeft = 0;
   private nextRest = 0;
-  /** Answers that still reflect the previous level, and the last call sent before a rise. */
-  private stale = 0;
-  private roseAfter = 0;
+  /** Answers to skip, because they reflect the previous level. */
+  private staleAnswers = 0;
 
   constructor(level: number) {
     this.level = this.held = level;
   }
 
-  /** Takes a success. `ceiling` is the most that may be tried. */
-  add(latencyMs: number, crowd: number, serial: number, granted: number, ceiling: number): void {
-    if (this.stale-- > 0 && serial <= this.roseAfter) return;
-    const { sample } = this;
-    sample.add(latencyMs, crowd);
-    this.typicalMs ||= sample.typicalMs;
-    if (sample.count < this.needed() || (this.base && sample.count % 2)) return;
-    this.typicalMs = sample.typicalMs;
-    if (this.base) this.judge(this.base, granted, ceiling);
-    else this.plan(granted, ceiling);
+  /** Takes a success. `ceiling` is the highest level that may be tried. */
+  add(latencyMs: number, { inFlightAtSend }: Attempt, ceiling: number): void {
+    this.latencyMs ||= latencyMs;
+    // After a rise, a call that used a new slot is already news.
+    if (this.staleAnswers-- > 0 && !(this.level > this.held && inFlightAtSend >= this.held)) return;
+    this.sample.add(latencyMs, inFlightAtSend);
+    if (this.sample.count < this.leastAnswers) return;
+    this.latencyMs = Math.exp(this.sample.mean);
+    if (this.baseline) this.judgeTrial(this.baseline, ceiling);
+    else this.planTrial(ceiling);
   }
 
-  /** Drops any trial and holds `level`. */
-  hold(level: number, granted: number): void {
-    this.starting = false;
+  /** Drops any trial, and goes up from `level` by small steps or by doubling. */
+  restart(level: number, doubling: boolean): void {
+    this.doubling = doubling;
     this.rising = true;
-    this.step = this.rest = this.nextRest = 0;
-    this.settle(level, granted);
-  }
-
-  /** Doubles from `level` again. */
-  restart(level: number, granted: number): void {
-    this.hold(level, granted);
-    this.starting = true;
-    this.step = DOUBLE;
-  }
-
-  /** With this many answers, a trial is decided on what it has. */
-  private get enough(): number {
-    return Math.min(120, 10 * this.level);
-  }
-
-  private needed(): number {
-    if (this.starting) return Math.max(Math.min(4, this.level), this.level / 4);
-    // Quick calls come in bunches that share one turn of the event loop, so it takes many to learn anything.
-    const least = Math.max(6, this.level * Math.min(8, Math.max(0.5, 10 / this.typicalMs)));
-    return this.base ? least : Math.max(least, Math.min(this.enough, 300 * this.sample.deviation ** 2));
-  }
-
-  private plan(granted: number, ceiling: number): void {
-    const { sample, held } = this;
-    if (!this.best || sample.mean < this.best.mean) this.best = sample;
-    const used = this.starting ? sample.peak * 2 >= held : sample.peak >= held;
-    if (used && this.rest-- <= 0) {
-      const slowed = sample.mean - this.best.mean > 0.15 + 3 * sample.errorAgainst(this.best);
-      if (held >= ceiling) {
-        this.starting = false;
-        if (this.rising && slowed) this.rising = false;
-      }
-      if (held === 1) this.rising = true;
-      // A step has to stand out from the scatter.
-      this.step = Math.min(this.rising ? DOUBLE : DOUBLE / 2, Math.max(this.step, 0.1, sample.deviation * 0.7));
-      const level = this.rising
-        ? Math.min(ceiling, Math.max(held + 1, Math.round(held * Math.exp(this.step))))
-        : Math.min(held - 1, Math.round(held * Math.exp(-this.step)));
-      if (this.rising ? level > held : level >= 1) {
-        this.base = sample;
-        this.move(level, granted);
-        return;
-      }
-    }
-    this.sample = new Sample();
-  }
-
-  private judge(base: Sample, granted: number, ceiling: number): void {
-    const { sample, rising } = this;
-    const [low, high] = rising ? [base, sample] : [sample, base];
-    const tried = Math.abs(Math.log(this.level / this.held));
-    // At the start, answers come before all the new slots have opened.
-    const span = this.starting ? Math.max(Math.log(high.crowd / low.crowd), 0.6 * tried) : tried;
-    const delay = high.mean - low.mean;
-    const error = sample.errorAgainst(base);
-    // Latency that grows as fast as the level means no gain in throughput.
-    const slope = high.typicalMs < HARMLESS_MS ? 1.1 : rising ? 0.75 : 0.85;
-    const doubt = (delay - slope * span) / error;
-    const queues = doubt > 0 && delay > 3 * error;
-    const clear = queues ? doubt > 1 && sample.count >= 10 : this.starting || doubt < -1.5;
-    if (!clear && sample.count < Math.max(this.starting ? 24 : this.enough, this.level)) return;
-
-    if (queues === rising) {
-      if (!rising && delay < 0.3 * span) this.best = base;
-      this.rest = this.nextRest;
-      this.nextRest = Math.min(this.nextRest * 2 + 1, 16);
-      this.starting = false;
-      this.rising = !rising;
-      this.step = rising ? this.step / 2 : 0;
-      this.settle(this.held, granted);
-    } else {
-      this.held = this.level;
-      this.base = undefined;
-      this.step *= 1.5;
-      this.rest = 0;
-      this.nextRest >>= 1;
-      this.plan(granted, ceiling);
-    }
-  }
-
-  private settle(level: number, granted: number): void {
+    this.step = doubling ? STEP.most : 0;
+    this.restLeft = this.nextRest = 0;
     this.held = level;
-    this.base = undefined;
-    this.move(level, granted);
+    this.moveTo(level, undefined);
   }
 
-  private move(level: number, granted: number): void {
-    // The first answers from a new level are its quickest. After a rise that errs towards rising, which is safe. After
-    // a fall it would pass for a shorter queue, so a whole round goes by first.
-    this.roseAfter = level > this.level ? granted : Infinity;
-    this.stale = this.level;
+  private get mostAnswers(): number {
+    return Math.min(ANSWERS.most, ANSWERS.perSlot * this.level);
+  }
+
+  private get leastAnswers(): number {
+    if (this.doubling) return Math.max(Math.min(4, this.level), this.level / 4);
+    const roundTrips = Math.min(8, Math.max(0.5, 10 / this.latencyMs));
+    const forScatter = this.baseline ? 0 : Math.min(this.mostAnswers, ANSWERS.perVariance * this.sample.deviation ** 2);
+    return Math.max(ANSWERS.least, this.level * roundTrips, forScatter);
+  }
+
+  private planTrial(ceiling: number): void {
+    const { sample, held } = this;
+    this.sample = new Sample();
+    const isInUse = sample.mostInFlight >= (this.doubling ? held / 2 : held);
+    if (!isInUse || this.restLeft-- > 0) return;
+    if (held >= ceiling) this.doubling = false;
+    const least = Math.max(STEP.least, STEP.perDeviation * sample.deviation);
+    this.step = Math.min(this.rising ? STEP.most : STEP.most / 2, Math.max(this.step, least));
+    const level = this.rising
+      ? Math.min(ceiling, Math.max(held + 1, Math.round(held * Math.exp(this.step))))
+      : Math.max(1, Math.min(held - 1, Math.round(held * Math.exp(-this.step))));
+    if (level === held) this.turnBack();
+    else this.moveTo(level, sample);
+  }
+
+  private judgeTrial(baseline: Sample, ceiling: number): void {
+    const { sample, rising, doubling } = this;
+    const [low, high] = rising ? [baseline, sample] : [sample, baseline];
+    const planned = Math.abs(Math.log(this.level / this.held));
+    const span = doubling ? Math.max(Math.log(high.meanInFlight / low.meanInFlight), LEAST_OPENED * planned) : planned;
+    const slope = Math.exp(high.mean) < HARMLESS_MS ? SLOPE.harmless : rising ? SLOPE.rising : SLOPE.falling;
+    const error = sample.errorAgainst(baseline);
+    const slowdown = high.mean - low.mean;
+    const margin = (slowdown - slope * span) / error;
+    const isQueueing = margin > 0 && slowdown > ERRORS.real * error;
+    const isClear = isQueueing
+      ? margin > ERRORS.decisive && sample.count >= ANSWERS.toProveQueueing
+      : doubling || margin < -ERRORS.decisive;
+    if (!isClear && sample.count < Math.max(doubling ? ANSWERS.whileDoubling : this.mostAnswers, this.level)) return;
+    if (isQueueing === rising) return this.turnBack();
+    this.held = this.level;
+    this.baseline = undefined;
+    this.step *= STEP.growth;
+    this.restLeft = 0;
+    this.nextRest >>= 1;
+    this.planTrial(ceiling);
+  }
+
+  /** The held level has won. After a rest, the next trial goes the other way. */
+  private turnBack(): void {
+    this.restLeft = this.nextRest;
+    this.nextRest = Math.min(2 * this.nextRest + 1, LONGEST_REST);
+    this.step = this.rising && this.baseline ? this.step / 2 : 0;
+    this.rising = !this.rising;
+    this.doubling = false;
+    this.moveTo(this.held, undefined);
+  }
+
+  private moveTo(level: number, baseline: Sample | undefined): void {
+    this.staleAnswers = this.level;
     this.level = level;
+    this.baseline = baseline;
     this.sample = new Sample();
   }
 }

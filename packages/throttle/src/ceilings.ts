@@ -1,0 +1,55 @@
+import { CostError } from "./errors.js";
+import type { Ticket } from "./lane-types.js";
+import type { Settings } from "./options.js";
+import { RateWindow, type Stamp } from "./rate-window.js";
+
+const NO_COSTS: readonly number[] = [];
+
+/** What a call costs under each `rate` ceiling. */
+export function costsOf({ rates }: Settings, { args }: Ticket): readonly number[] {
+  if (!rates.length) return NO_COSTS;
+  return rates.map(({ cost, limit }) => {
+    const amount = cost ? cost(...args) : 1;
+    if (typeof amount === "number" && amount >= 0 && amount <= limit) return amount;
+    throw new CostError(amount, limit);
+  });
+}
+
+/** The limits that the user gave, for one key. Each method takes a call's costs, one for each `rate` ceiling. */
+export class Ceilings {
+  readonly concurrency: number;
+  /** The lowest of the ceilings that count calls. */
+  readonly perSecond: number;
+  private readonly windows: readonly RateWindow[];
+
+  constructor({ concurrency, rates }: Settings) {
+    this.concurrency = concurrency;
+    this.perSecond = Math.min(...rates.map(({ limit, perMs, cost }) => (cost ? Infinity : (limit * 1000) / perMs)));
+    this.windows = rates.map(({ limit, perMs }) => new RateWindow(limit, perMs));
+  }
+
+  /** When the last call stops counting. */
+  get emptyAt(): number {
+    return Math.max(...this.windows.map((window) => window.emptyAt));
+  }
+
+  opensAt(now: number, costs: readonly number[]): number {
+    return Math.max(...this.each(costs, (window, cost) => window.opensAt(now, cost)));
+  }
+
+  reserve(costs: readonly number[]): void {
+    this.each(costs, (window, cost) => window.reserve(cost));
+  }
+
+  refund(costs: readonly number[]): void {
+    this.each(costs, (window, cost) => window.refund(cost));
+  }
+
+  spend(now: number, costs: readonly number[]): Stamp[] {
+    return this.each(costs, (window, cost) => window.spend(now, cost));
+  }
+
+  private each<T>(costs: readonly number[], apply: (window: RateWindow, cost: number) => T): T[] {
+    return this.windows.map((window, index) => apply(window, costs[index] as number));
+  }
+}

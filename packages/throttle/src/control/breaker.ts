@@ -1,0 +1,148 @@
+// One way to wait, for a rate limit, a silent window and an outage: stop, then send single probes at growing gaps.
+//
+//     gap = max(first gap, share * time since the stop began)
+//
+// Pushback stops sending at once. Sending resumes as soon as a probe is not refused. Failures of many different items
+// with no success between them are an outage, which only a success ends. If none comes in time, it gives up.
+import type { Verdict } from "../lane-types.js";
+import type { Attempt, Choice, Load } from "./types.js";
+
+/** Different items that must fail in a row for an outage. With no more than `FEW` at stake, there is none. */
+const OUTAGE_ITEMS = 8;
+const FEW = 10;
+/** The share is also the delay in noticing the end. It is `calls / size of the job`, as a big job can afford probes. */
+const GAP = { firstMs: 100, mostMs: 5000, calls: 300, leastShare: 1 / 12, mostShare: 1 / 2, costlyShare: 0.7 };
+/** A probe counts as accepted once this multiple of the time that the last refusal took has passed. */
+const REFUSAL_RTTS = 1.5;
+/** The defaults of `giveUpAfterMs`. A server that has worked and now says 429 may count in windows of a minute. */
+const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000, rateLimited: 130_000 };
+/** Pauses that the server announces do not use up patience, this many times in a row. */
+const FREE_PAUSES = 10;
+/** Before giving up on a server that still answers, one untried item is sent for each such stretch of patience. */
+const LAST_CHANCE_MS = 1000;
+/** Calls are turned away this long after giving up: enough for the rest of a batch. Then it probes again. */
+const GIVEN_UP_MS = 1000;
+/** Failures are forgotten after this long with no call. */
+const IDLE_MS = 10_000;
+
+/** The failures since the last success. */
+class Streak {
+  items = 0;
+  probes = 0;
+  pauses = 0;
+  pausedMs = 0;
+  lastChances = 0;
+  constructor(readonly since: number) {}
+}
+
+export class Breaker {
+  /** When the next call may go. */
+  opensAt = -Infinity;
+  isOutage = false;
+  givenUpUntil = -Infinity;
+  private streak: Streak | undefined = undefined;
+  private stoppedAt = -Infinity;
+  /** The serial of the latest probe. It is Infinity while the next call will be one. */
+  private probe = 0;
+  private lastSerialAtStop = 0;
+  private refusalRttMs = 0;
+  private hasAnswered = false;
+  private hasWorked = false;
+
+  constructor(private readonly giveUpAfterMs: number | undefined) {}
+
+  /** Bad items tend to be neighbours, and some servers fail each item's first attempts, so probes take turns. */
+  get choice(): Choice {
+    const { probes = 0, lastChances = 0 } = this.streak ?? {};
+    if (this.probe !== Infinity) return this.hasWorked ? "next" : "most-tried";
+    if (lastChances) return lastChances % 2 ? "first-untried" : "last-untried";
+    if (probes % 2) return "most-tried";
+    return probes || this.isOutage ? "last-untried" : "first-untried";
+  }
+
+  isProbe({ serial }: Attempt): boolean {
+    return serial === this.probe;
+  }
+
+  /** Whether it was sent before the latest stop, and so brings no news. */
+  isStale({ serial }: Attempt): boolean {
+    return serial <= this.lastSerialAtStop && serial !== this.probe;
+  }
+
+  /** Whether so many items are at stake that the server should take the blame. */
+  isCrowded({ untried, inFlight }: Load): boolean {
+    return (this.streak?.items ?? 0) + untried + inFlight > FEW;
+  }
+
+  failingForMs(now: number): number {
+    return now - (this.streak?.since ?? now);
+  }
+
+  begin(now: number, { serial }: Attempt): void {
+    if (this.probe !== Infinity && !this.isOutage) return;
+    if (now - this.opensAt > IDLE_MS) this.close();
+    this.probe = serial;
+    this.opensAt = now + (this.isOutage ? GAP.mostMs : Math.min(GAP.mostMs, REFUSAL_RTTS * this.refusalRttMs));
+  }
+
+  /** A probe that ended with no verdict is replaced at once. */
+  dropped(now: number, attempt: Attempt): void {
+    if (this.isProbe(attempt)) this.opensAt = now;
+  }
+
+  succeeded(attempt: Attempt): void {
+    this.hasAnswered = this.hasWorked = true;
+    if (this.streak && !this.isStale(attempt)) this.close();
+  }
+
+  /** Takes any failure. `isNewItem` says that its item is evidence about the server, and not yet counted. */
+  failed(now: number, kind: Verdict["kind"], isNewItem: boolean, pausedMs: number): void {
+    this.hasAnswered ||= kind !== "no-answer";
+    this.streak ??= new Streak(now);
+    if (isNewItem) this.streak.items++;
+    if (pausedMs > GAP.firstMs && this.streak.pauses++ < FREE_PAUSES) this.streak.pausedMs += pausedMs;
+  }
+
+  /** Whether the failures so far call for a stop, even with no pushback among them. */
+  isTripped(load: Load): boolean {
+    return (this.streak?.items ?? 0) >= OUTAGE_ITEMS && this.isCrowded(load);
+  }
+
+  /** Holds all calls until the next probe. Call it after `failed`. */
+  stop(now: number, attempt: Attempt, { kind }: Verdict, load: Load, firstGapMs = GAP.firstMs): void {
+    const streak = this.streak as Streak;
+    if (this.isProbe(attempt)) streak.probes++;
+    else if (!this.isOutage) this.stoppedAt = now;
+    this.isOutage ||= this.isTripped(load) && (kind === "failure" || streak.probes >= 2);
+    this.probe = Infinity;
+    this.lastSerialAtStop = load.lastSerial;
+    this.refusalRttMs = now - attempt.sentAt + 1;
+
+    const isCostly = attempt.unrepeatable && kind !== "refusal" && this.isOutage;
+    const share = Math.min(GAP.mostShare, Math.max(GAP.leastShare, GAP.calls / (load.lastSerial + load.queued)));
+    const grownMs = (isCostly ? GAP.costlyShare : share) * (now - this.stoppedAt);
+    const gapMs = Math.max(streak.probes ? Math.min(firstGapMs, GAP.firstMs) : firstGapMs, grownMs);
+    const patienceMs = this.patienceMs(kind);
+    const giveUpAt = streak.since + streak.pausedMs + patienceMs;
+    this.opensAt = Math.min(now + (isCostly || !streak.probes ? gapMs : Math.min(gapMs, GAP.mostMs)), giveUpAt);
+    if (now < giveUpAt || !streak.probes) return;
+
+    // The few probes may all have been bad items.
+    const mayBeHealthy = this.hasWorked && load.untried > 0 && kind !== "no-answer" && !isCostly;
+    if (mayBeHealthy && ++streak.lastChances * LAST_CHANCE_MS <= patienceMs) return;
+    this.opensAt = this.givenUpUntil = now + Math.min(GIVEN_UP_MS, patienceMs / 4);
+  }
+
+  private patienceMs(kind: Verdict["kind"]): number {
+    if (this.giveUpAfterMs !== undefined) return this.giveUpAfterMs;
+    if (!this.hasAnswered) return PATIENCE_MS.neverAnswered;
+    return kind === "refusal" && this.hasWorked ? PATIENCE_MS.rateLimited : PATIENCE_MS.usual;
+  }
+
+  private close(): void {
+    this.streak = undefined;
+    this.isOutage = false;
+    this.opensAt = this.givenUpUntil = -Infinity;
+    this.probe = 0;
+  }
+}

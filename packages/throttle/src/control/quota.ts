@@ -1,0 +1,103 @@
+// Spends a quota that the server announces, up to its end and not past it. Calls in flight count as spent:
+//
+//     a call may go while  remaining - in flight >= 1,  or once the reset has come
+//
+// Servers round the reset up to a second, and some refill bit by bit, so the last few calls are spread over the last
+// second to find out. A window's count rises once in each window. One that rises more often is a token bucket, and the
+// refill measured between answers is then added to `remaining`.
+import type { Quota as Announced } from "../lane-types.js";
+import type { Attempt, Load } from "./types.js";
+
+const ROUNDING_MS = 1000;
+/** How many calls are kept for the last second. */
+const KEPT = { share: 0.04, most: 8 };
+/** A count that has risen this many times more than windows would explain belongs to a bucket. */
+const RISES_OF_A_BUCKET = 2.1;
+/** After a refusal someone else is taken to spend the quota too, and each call in flight counts for this many. */
+const SHARED_WEIGHT = 4;
+
+/** What one answer said was left when its call arrived. */
+interface Reading {
+  remaining: number;
+  serial: number;
+  sentAt: number;
+  answeredAt: number;
+}
+
+export class Quota {
+  private latest: Reading | undefined = undefined;
+  /** The reading that the next measure of the refill starts from. */
+  private mark: Reading | undefined = undefined;
+  private resetAt = -Infinity;
+  private size = 1;
+  private windowMs = 0;
+  private rises = 0;
+  private refillPerMs = 0;
+  private weight = 1;
+  /** Calls that may go after a reset, before an answer has told the new count. */
+  private afterReset = 1;
+
+  /** When a quota that is used up will be whole again. */
+  get emptyUntil(): number {
+    return this.latest && this.latest.remaining < 1 && !this.refillPerMs ? this.resetAt : -Infinity;
+  }
+
+  /** When another call may go, or Infinity if one has to end first. */
+  opensAt(now: number, { inFlight, queued, lastSerial }: Load): number {
+    if (!this.latest) return now;
+    const { remaining, serial, sentAt } = this.latest;
+    if (now >= this.resetAt) return inFlight < Math.max(this.afterReset, remaining) ? now : Infinity;
+    if (this.refillPerMs) {
+      const shortfall = lastSerial - serial + this.size / 2 - remaining;
+      return Math.min(this.resetAt, sentAt + shortfall / this.refillPerMs);
+    }
+    const left = remaining - inFlight * this.weight;
+    const kept = Math.min(KEPT.most, Math.ceil(KEPT.share * this.size));
+    if (left > kept || left >= queued) return now;
+    return this.resetAt - (ROUNDING_MS * Math.max(0, left)) / (kept + 1);
+  }
+
+  /** Whether pushback only says that the announced quota is used up. */
+  explains(announced: Announced | undefined): boolean {
+    return !!this.latest && announced?.remaining === 0;
+  }
+
+  /** The server pushed back although the quota was kept to. */
+  exceeded({ sentAt }: Attempt): void {
+    if (this.refillPerMs) this.refillPerMs = this.rises = 0;
+    else if (this.mark && sentAt > this.mark.answeredAt) this.weight = SHARED_WEIGHT;
+  }
+
+  /** Takes the quota of an answer. An accepted call that brings none after a reset means that there is none. */
+  read(now: number, { serial, sentAt }: Attempt, announced: Announced | undefined): void {
+    if (!announced) {
+      if (this.latest && sentAt >= this.resetAt) this.latest = this.mark = undefined;
+      return;
+    }
+    const reading = { remaining: announced.remaining, serial, sentAt, answeredAt: now };
+    this.size = announced.limit ?? Math.max(this.size, reading.remaining + 1);
+    this.windowMs = announced.windowMs ?? Math.max(this.windowMs, announced.resetMs, 1);
+    const { latest } = this;
+    const hasRisen = !!latest && reading.remaining >= latest.remaining && sentAt >= latest.answeredAt;
+    const isNewWindow = !latest || hasRisen || (sentAt >= this.resetAt && serial > latest.serial);
+    if (isNewWindow && latest) this.afterReset = Math.max(1, reading.remaining / 2);
+    if (this.mark && serial < this.mark.serial) return;
+    // Of the answers from one window, the earliest reset is the truest, and the lowest count is the latest.
+    this.resetAt = Math.min(isNewWindow || this.refillPerMs ? Infinity : this.resetAt, now + announced.resetMs);
+    if (isNewWindow || (this.refillPerMs ? serial > latest.serial : reading.remaining < latest.remaining)) {
+      this.latest = reading;
+    }
+    if (isNewWindow || sentAt >= (this.mark?.answeredAt ?? 0)) this.measureRefill(reading);
+  }
+
+  private measureRefill(reading: Reading): void {
+    const mark = this.mark ?? reading;
+    const spanMs = reading.sentAt - mark.sentAt;
+    const refilled = reading.remaining - mark.remaining + (reading.serial - mark.serial);
+    if (spanMs > 0 && this.refillPerMs && refilled < this.size / 2 + 1) return;
+    this.mark = reading;
+    if (spanMs <= 0) return;
+    this.rises = Math.max(0, this.rises - spanMs / this.windowMs) + (reading.remaining >= mark.remaining ? 1 : 0);
+    if (this.refillPerMs || this.rises > RISES_OF_A_BUCKET) this.refillPerMs = Math.max(1, refilled) / spanMs;
+  }
+}

@@ -1,0 +1,37 @@
+/** What is remembered of an item between its attempts. */
+export interface History {
+  readonly failures: number;
+  /** The serial of its last attempt. */
+  readonly serial: number;
+  /** A call sent after one of its failed attempts has succeeded. */
+  readonly overtaken: boolean;
+  /** How often it alone has failed again, between other items' successes. */
+  readonly strikes: number;
+  /** Its last attempt met pushback. */
+  readonly pushedBack: boolean;
+}
+
+/** What the controllers know of one attempt. */
+export interface Attempt {
+  /** Its place in the order of sending, from 1. */
+  readonly serial: number;
+  readonly sentAt: number;
+  /** Calls in flight when it was let through, itself included. */
+  readonly inFlightAtSend: number;
+  readonly unrepeatable: boolean;
+  /** Absent until the item has failed. */
+  history: History | undefined;
+}
+
+/** What the controllers know of the queue. */
+export interface Load {
+  readonly inFlight: number;
+  readonly queued: number;
+  /** The queued items that have had no attempt yet. */
+  readonly untried: number;
+  /** The serial of the latest call to be let through. */
+  readonly lastSerial: number;
+}
+
+/** Which queued item to send: the next in turn, either end of the untried ones, or the retry that has failed most. */
+export type Choice = "next" | "first-untried" | "last-untried" | "most-tried";

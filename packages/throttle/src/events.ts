@@ -1,0 +1,41 @@
+import type { ThrottleEvent, ThrottleStatus } from "./lane-types.js";
+
+/** A pace climbs with every call, so it is reported again only once it has risen by this ratio. */
+const NOTABLE_RISE = 1.1;
+
+/** What the controllers of one key have decided. */
+export interface Decisions {
+  limit: number;
+  rate: number;
+  /** The end of an announced pause on the throttle's clock, and who announced it. */
+  pausedUntil: number;
+  pausedBy: ThrottleStatus["reason"];
+  isOutage: boolean;
+}
+
+/** Turns the changes in one key's decisions into calls of `onEvent`. */
+export class Reporter {
+  constructor(
+    private readonly key: string,
+    private readonly onEvent: (event: ThrottleEvent) => void,
+    private reported: Decisions,
+  ) {}
+
+  report(now: number, decisions: Decisions): void {
+    const before = this.reported;
+    const { limit, rate, pausedUntil, isOutage } = decisions;
+    const emit = (type: ThrottleEvent["type"], reason: ThrottleStatus["reason"], until?: number): void => {
+      const event = { key: this.key, type, reason, limit, rate, until } as ThrottleEvent;
+      // Later, so that a listener that throws or calls the throttle cannot leave it half updated.
+      queueMicrotask(() => this.onEvent(event));
+    };
+    if (isOutage !== before.isOutage) emit(isOutage ? "outage" : "recovery", "outage");
+    if (pausedUntil > Math.max(now, before.pausedUntil)) {
+      emit("pause", decisions.pausedBy, Math.ceil(Date.now() + pausedUntil - now));
+    }
+    if (limit !== before.limit && !isOutage) emit(limit < before.limit ? "cut" : "raise", "concurrency");
+    const hasRateChanged = rate < before.rate || rate > before.rate * NOTABLE_RISE;
+    if (hasRateChanged && !isOutage) emit(rate < before.rate ? "cut" : "raise", "rate");
+    this.reported = { ...decisions, rate: hasRateChanged && !isOutage ? rate : before.rate };
+  }
+}

@@ -1,0 +1,44 @@
+import type { Attempt, History } from "./control/types.js";
+import type { Flow } from "./lane-slots.js";
+import type { Permit, Ticket, Verdict } from "./lane-types.js";
+import type { Stamp } from "./rate-window.js";
+
+/** Who is told what becomes of a grant. */
+export interface Grantor {
+  sent(grant: Grant): void;
+  release(grant: Grant, verdict: Verdict | undefined): boolean;
+}
+
+/** One attempt's slot, from the moment that it is let through to its release. */
+export class Grant implements Permit, Attempt {
+  readonly unrepeatable: boolean;
+  /** Its entries in the logs of the `rate` ceilings, once it has left. */
+  stamps: readonly Stamp[] | undefined = undefined;
+  private state: "granted" | "sent" | "released" = "granted";
+
+  constructor(
+    private readonly grantor: Grantor,
+    readonly flow: Flow,
+    readonly ticket: Ticket,
+    readonly costs: readonly number[],
+    public history: History | undefined,
+    readonly serial: number,
+    readonly inFlightAtSend: number,
+    /** When it left or, until then, when it was let through. */
+    public sentAt: number,
+  ) {
+    this.unrepeatable = ticket.unrepeatable;
+  }
+
+  sent(): void {
+    if (this.state !== "granted") return;
+    this.state = "sent";
+    this.grantor.sent(this);
+  }
+
+  release(verdict?: Verdict): boolean {
+    if (this.state === "released") return false;
+    this.state = "released";
+    return this.grantor.release(this, verdict);
+  }
+}
