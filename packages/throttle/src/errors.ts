@@ -3,6 +3,7 @@
 /** `maxQueue` calls were already waiting for the key. */
 export class QueueFullError extends Error {
   override readonly name = "QueueFullError";
+  readonly state = "unsent";
 
   constructor(readonly maxQueue: number) {
     super(`The throttle's queue is full: ${maxQueue} calls are waiting (maxQueue)`);
@@ -12,6 +13,7 @@ export class QueueFullError extends Error {
 /** The server made no progress for too long. */
 export class GaveUpError extends Error {
   override readonly name = "GaveUpError";
+  readonly state = "unsent";
   readonly retryable = false;
 
   constructor(readonly afterMs: number) {
@@ -22,6 +24,7 @@ export class GaveUpError extends Error {
 /** The server asked for a longer pause than the call may wait. */
 export class PausedError extends Error {
   override readonly name = "PausedError";
+  readonly state = "unsent";
 
   constructor(readonly retryAfterMs: number) {
     super(`The server asked for a pause of ${Math.ceil(retryAfterMs)} ms, which is longer than this call may wait`);
@@ -31,6 +34,7 @@ export class PausedError extends Error {
 /** The call alone costs more than a `rate` ceiling allows, so its turn could never come. */
 export class CostError extends Error {
   override readonly name = "CostError";
+  readonly state = "unsent";
   readonly retryable = false;
 
   constructor(

@@ -63,7 +63,7 @@ export class Gate extends Link implements Load, Grantor {
   tryGrant(lane: LaneSlots, ticket: Ticket, costs: readonly number[], history: History | undefined): Grant | undefined {
     if (this.queued || lane.isFull) return undefined;
     const now = this.settings.clock.now();
-    if (this.opensAt(now, ticket, costs) > now) return undefined;
+    if (this.opensAt(now, ticket, costs, history) > now) return undefined;
     return this.grant(now, this.flowOf(lane), ticket, costs, history);
   }
 
@@ -123,8 +123,8 @@ export class Gate extends Link implements Load, Grantor {
         flow.lane.park(flow);
         continue;
       }
-      const waiter = flow.queue.pick(this.governor?.breaker.choice ?? "next");
-      const opensAt = this.opensAt(now, waiter.ticket, waiter.costs);
+      const waiter = flow.queue.pick(this.governor?.choice ?? "next");
+      const opensAt = this.opensAt(now, waiter.ticket, waiter.costs, waiter.history);
       if (opensAt > now) {
         wakeAt = opensAt;
         break;
@@ -173,10 +173,10 @@ export class Gate extends Link implements Load, Grantor {
     };
   }
 
-  private opensAt(now: number, ticket: Ticket, costs: readonly number[]): number {
+  private opensAt(now: number, ticket: Ticket, costs: readonly number[], history?: History): number {
     this.isHeldByRateCeiling = false;
     if (this.inFlight >= this.ceilings.concurrency) return Infinity;
-    const learnedAt = this.governor?.opensAt(now, ticket.unrepeatable) ?? now;
+    const learnedAt = this.governor?.opensAt(now, ticket.unrepeatable, history?.failures ?? 0) ?? now;
     if (learnedAt > now || !costs.length) return learnedAt;
     const ceilingAt = this.ceilings.opensAt(now, costs);
     this.isHeldByRateCeiling = ceilingAt > now;

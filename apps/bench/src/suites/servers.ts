@@ -1,8 +1,8 @@
+import type { Scenario } from "@dogged/simulator";
 import { barChart, saveChart } from "../kit/chart.js";
 import { printTable } from "../kit/table.js";
 import { clients, OURS } from "./servers/clients.js";
 import { matches, type Score } from "./servers/match.js";
-import type { Scenario } from "./throttle/scenario.js";
 
 const servers: Record<string, Scenario> = {
   distant: { requests: 3000, latencyMs: 250, range: 2 },
@@ -12,7 +12,7 @@ const servers: Record<string, Scenario> = {
   quota: { requests: 1000, latencyMs: 30, window: { limit: 250, ms: 3000, tells: "quota" } },
   small: { requests: 1500, latencyMs: 30, capacity: { workers: 6, queue: 10 } },
   thrashing: { requests: 1500, latencyMs: 40, capacity: { workers: 10, queue: 1000, thrash: 0.025 } },
-  outage: { requests: 3000, latencyMs: 150, range: 2, outage: { atMs: 1500, forMs: 4000, kind: "overload" } },
+  outage: { requests: 3000, latencyMs: 150, range: 2, outage: { atMs: 1500, forMs: 4000, status: 503 } },
 };
 
 const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);

@@ -1,7 +1,7 @@
+import { RESET, type Scenario } from "@dogged/simulator";
 import { printTable } from "../kit/table.js";
 import { OURS } from "./servers/clients.js";
 import { matches } from "./servers/match.js";
-import type { Scenario } from "./throttle/scenario.js";
 
 const quick = { latencyMs: 25, range: 2 };
 const chance = { failure: 0.08, reset: 0.02 };
@@ -34,7 +34,7 @@ const servers: Record<string, Scenario> = {
     requests: 2000,
     bucket: { perSecond: 150, burst: 20 },
     chance,
-    outage: { atMs: 4000, forMs: 3000, kind: "no-answer" },
+    outage: { atMs: 4000, forMs: 3000, status: RESET },
   },
   "20 workers that thrash, 500s and resets": {
     requests: 3000,

@@ -1,30 +1,36 @@
+import { draw, type Kind, kinds, type Result, simulate } from "@dogged/simulator";
 import { saveChart } from "../kit/chart.js";
 import { printTable } from "../kit/table.js";
 import { rateChart } from "./throttle/chart.js";
-import { draw, type Family, families } from "./throttle/families.js";
-import { type Result, simulate } from "./throttle/simulate.js";
 
-const SEEDS = 100;
+const SEEDS = 30;
+/** The rules were tuned on lower seeds, and the tests use others again. */
+const FIRST_SEED = 50_000;
 
-const summary = (kind: string, results: Result[]) => ({
+type Job = Result & { requests: number };
+
+const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
+
+const summary = (kind: string, jobs: Job[]) => ({
   Server: kind,
-  "Mean time": results.reduce((sum, { overIdeal }) => sum + overIdeal, 0) / results.length,
-  "Worst time": Math.max(...results.map(({ overIdeal }) => overIdeal)),
-  "Over 1.5": results.filter(({ overIdeal }) => overIdeal > 1.5).length,
-  "Most refused, %": +(100 * Math.max(...results.map(({ refusedShare }) => refusedShare))).toFixed(1),
-  "Over 3%": results.filter(({ refusedShare }) => refusedShare > 0.03).length,
-  Lost: results.reduce((sum, { failed, unsent }) => sum + failed + unsent, 0),
+  "Mean time": sum(jobs.map(({ overIdeal }) => overIdeal)) / jobs.length,
+  "Worst time": Math.max(...jobs.map(({ overIdeal }) => overIdeal)),
+  "Mean refused, %": +((100 * sum(jobs.map(({ refused, requests }) => refused / requests))) / jobs.length).toFixed(1),
+  "Good rows lost": sum(jobs.map(({ lost }) => lost)),
 });
 
 /** The throttle against seeded random servers, in virtual time. The figures are the same on any machine. */
 export default async function run(): Promise<void> {
   const rows = [];
-  const all: Result[] = [];
-  for (const family of Object.keys(families) as Family[]) {
-    const results: Result[] = [];
-    for (let seed = 1000; seed < 1000 + SEEDS; seed++) results.push(await simulate(draw(family, seed), seed));
-    rows.push(summary(family, results));
-    all.push(...results);
+  const all: Job[] = [];
+  for (const kind of Object.keys(kinds) as Kind[]) {
+    const jobs: Job[] = [];
+    for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
+      const scenario = draw(kind, seed);
+      jobs.push({ ...(await simulate(scenario, seed)), requests: scenario.requests });
+    }
+    rows.push(summary(kind, jobs));
+    all.push(...jobs);
   }
   printTable(`Time over the ideal, on ${SEEDS} servers of each kind`, [...rows, summary(`All ${all.length}`, all)]);
 

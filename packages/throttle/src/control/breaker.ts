@@ -5,13 +5,21 @@
 // Pushback stops sending at once. Sending resumes as soon as a probe is not refused. Failures of many different items
 // with no success between them are an outage, which only a success ends. If none comes in time, it gives up.
 import type { Verdict } from "../lane-types.js";
-import type { Attempt, Choice, Load } from "./types.js";
+import type { Attempt, Load } from "./types.js";
 
 /** Different items that must fail in a row for an outage. With no more than `FEW` at stake, there is none. */
 const OUTAGE_ITEMS = 8;
 const FEW = 10;
 /** The share is also the delay in noticing the end. It is `calls / size of the job`, as a big job can afford probes. */
-const GAP = { firstMs: 100, mostMs: 5000, calls: 300, leastShare: 1 / 12, mostShare: 1 / 2, costlyShare: 0.7 };
+const GAP = {
+  firstMs: 100,
+  mostMs: 5000,
+  mostRefusedMs: 20_000,
+  calls: 300,
+  leastShare: 1 / 12,
+  mostShare: 0.4,
+  costlyShare: 0.7,
+};
 /** A probe counts as accepted once this multiple of the time that the last refusal took has passed. */
 const REFUSAL_RTTS = 1.5;
 /** The defaults of `giveUpAfterMs`. A server that has worked and now says 429 may count in windows of a minute. */
@@ -51,13 +59,13 @@ export class Breaker {
 
   constructor(private readonly giveUpAfterMs: number | undefined) {}
 
-  /** Bad items tend to be neighbours, and some servers fail each item's first attempts, so probes take turns. */
-  get choice(): Choice {
-    const { probes = 0, lastChances = 0 } = this.streak ?? {};
-    if (this.probe !== Infinity) return this.hasWorked ? "next" : "most-tried";
-    if (lastChances) return lastChances % 2 ? "first-untried" : "last-untried";
-    if (probes % 2) return "most-tried";
-    return probes || this.isOutage ? "last-untried" : "first-untried";
+  get isProbeNext(): boolean {
+    return this.probe === Infinity;
+  }
+
+  /** The probes that have failed since the last success. */
+  get probes(): number {
+    return this.streak?.probes ?? 0;
   }
 
   isProbe({ serial }: Attempt): boolean {
@@ -120,11 +128,15 @@ export class Breaker {
 
     const isCostly = attempt.unrepeatable && kind !== "refusal" && this.isOutage;
     const share = Math.min(GAP.mostShare, Math.max(GAP.leastShare, GAP.calls / (load.lastSerial + load.queued)));
-    const grownMs = (isCostly ? GAP.costlyShare : share) * (now - this.stoppedAt);
-    const gapMs = Math.max(streak.probes ? Math.min(firstGapMs, GAP.firstMs) : firstGapMs, grownMs);
+    const grownMs =
+      this.hasWorked || this.isCrowded(load) ? (isCostly ? GAP.costlyShare : share) * (now - this.stoppedAt) : 0;
+    const gapMs = Math.max(streak.probes > 1 ? GAP.firstMs : firstGapMs, grownMs);
     const patienceMs = this.patienceMs(kind);
     const giveUpAt = streak.since + streak.pausedMs + patienceMs;
-    this.opensAt = Math.min(now + (isCostly || !streak.probes ? gapMs : Math.min(gapMs, GAP.mostMs)), giveUpAt);
+    this.opensAt = Math.min(
+      now + (isCostly || !streak.probes ? gapMs : Math.min(gapMs, kind === "refusal" ? GAP.mostRefusedMs : GAP.mostMs)),
+      giveUpAt,
+    );
     if (now < giveUpAt || !streak.probes) return;
 
     // The few probes may all have been bad items.

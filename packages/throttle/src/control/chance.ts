@@ -6,21 +6,34 @@
 //
 // and one is put down to chance while the excess is within a small bunch.
 
-const FRUITLESS_CUTS = 5;
+/** Cuts have not helped once errors came at this many new lows, and down to this share of the first level. */
+const FRUITLESS = { lows: 4, share: 0.3 };
+/** This many errors in a row at no new low mean that the cuts have found a real limit. */
+const SETTLED = 3;
 const DEEPER = 0.85;
 /** The share measured over a few cuts is rough, so this multiple of it is tolerated, in bunches of this many. */
 const TOLERATED = { multiple: 2.5, bunch: 8 };
 /** So many errors are put down to chance before it has to be shown again. The number grows each time that it is. */
-const CREDIT = { first: 100, growth: 4 };
+const CREDIT = { first: 300, growth: 8 };
+
+/** Cuts in a row that went lower and lower. A level is a number of calls for each millisecond. */
+interface Descent {
+  readonly firstLevel: number;
+  readonly firstSerial: number;
+  lowestLevel: number;
+  cuts: number;
+  lows: number;
+  cutsSinceLow: number;
+}
 
 export class Chance {
-  private fruitlessCuts = 0;
-  private firstCutSerial = 0;
+  private descent: Descent | undefined = undefined;
   private measuredShare = 0;
   private credit = 0;
   private nextCredit = CREDIT.first;
   private excess = 1;
   private lastSerial = 0;
+  private lastCutSerial = 0;
 
   /** Until more is learned, it tolerates `share` of calls, in bunches of up to `bunch`. */
   constructor(
@@ -34,7 +47,7 @@ export class Chance {
 
   /** What is left of a limit after the next cut, as a share of what the usual cut would leave. */
   get depth(): number {
-    return DEEPER ** Math.max(0, this.fruitlessCuts - 1);
+    return DEEPER ** Math.max(0, (this.descent?.cutsSinceLow ? 0 : (this.descent?.lows ?? 0)) - 1);
   }
 
   /** Counts an error. Returns true if chance explains it. */
@@ -48,15 +61,32 @@ export class Chance {
     return this.excess <= bunch;
   }
 
-  /** Counts a cut. It is fruitless if nothing was raised since the last. Returns true if the cuts should be undone. */
-  cut(serial: number, isFruitless: boolean): boolean {
-    this.fruitlessCuts = isFruitless ? this.fruitlessCuts + 1 : 0;
-    if (!isFruitless) this.firstCutSerial = serial;
-    if (this.fruitlessCuts < FRUITLESS_CUTS) return false;
-    this.measuredShare = this.fruitlessCuts / (serial - this.firstCutSerial);
+  /** Counts a cut for an error at `level`. Returns true if the cuts have not helped, and should be undone. */
+  cut(serial: number, level: number): boolean {
+    const { descent } = this;
+    if (
+      !descent ||
+      level > descent.firstLevel ||
+      descent.cutsSinceLow >= SETTLED ||
+      (descent.cuts > 0 &&
+        serial - this.lastCutSerial > (4 * (this.lastCutSerial - descent.firstSerial)) / descent.cuts + 10)
+    ) {
+      this.lastCutSerial = serial;
+      this.descent = { firstLevel: level, firstSerial: serial, lowestLevel: level, cuts: 0, lows: 0, cutsSinceLow: 0 };
+      return false;
+    }
+    this.lastCutSerial = serial;
+    descent.cuts++;
+    descent.cutsSinceLow++;
+    if (level >= descent.lowestLevel) return false;
+    descent.lowestLevel = level;
+    descent.cutsSinceLow = 0;
+    if (++descent.lows < FRUITLESS.lows || level > FRUITLESS.share * descent.firstLevel) return false;
+    this.measuredShare = descent.cuts / (serial - descent.firstSerial);
     this.credit = this.nextCredit;
     this.nextCredit *= CREDIT.growth;
-    this.fruitlessCuts = this.excess = 0;
+    this.excess = 0;
+    this.descent = undefined;
     return true;
   }
 }

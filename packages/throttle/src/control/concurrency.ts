@@ -18,7 +18,7 @@ const RETEST = { first: 30, last: 600, costlyFactor: 12 };
 /** Slots that open within a round trip of a cap may lose unrepeatable rows, so they are at most this share of the job. */
 const SHARE_AT_RISK = 0.007;
 /** Timers are coarse, so this much lost time is made up. */
-const CATCH_UP_MS = 3;
+const CATCH_UP_MS = 2;
 
 export class Concurrency {
   cap = Infinity;
@@ -51,7 +51,7 @@ export class Concurrency {
       const isSilent = load.inFlight === load.lastSerial && !unrepeatable && load.inFlight < SILENCE.limit;
       return isSilent ? this.openedAt + SILENCE.ms : Infinity;
     }
-    if (load.inFlight < Math.max(this.openSlots, unrepeatable ? START.unrepeatable : 0)) return -Infinity;
+    if (load.inFlight < Math.max(this.openSlots, 1)) return -Infinity;
     return this.openedAt + this.slotGapMs(load, unrepeatable);
   }
 
@@ -77,8 +77,10 @@ export class Concurrency {
   }
 
   /** Whether a cap would explain this pushback. A call that the pace held back has to have passed the peak. */
-  explains({ inFlightAtSend }: Attempt, isPaced: boolean): boolean {
-    return inFlightAtSend > 1 && inFlightAtSend > (isPaced ? this.peak : NEAR_PEAK * this.peak);
+  explains({ inFlightAtSend }: Attempt, isPaced: boolean, isAnnounced: boolean): boolean {
+    const nearPeak = isAnnounced ? NEAR_PEAK * this.peak : Math.min(4, NEAR_PEAK * this.peak);
+    const atPeak = isAnnounced ? 0.9 * this.peak : this.peak;
+    return inFlightAtSend > Math.max(1, isPaced ? atPeak : nearPeak);
   }
 
   /** Sets the cap to `share` of the calls that were in flight beside the refused one. */
@@ -94,6 +96,11 @@ export class Concurrency {
   /** Another call from before the cut was refused, so the server had let in one fewer. */
   cutByOne(): void {
     if (this.isJustCut) this.setCap(this.cap - 1);
+  }
+
+  /** After a pause the slots open one by one again, or all their calls would arrive together. */
+  closeSlots(): void {
+    this.openSlots = 1;
   }
 
   /** The pushback had another cause. */
@@ -120,6 +127,9 @@ export class Concurrency {
 
   private slotGapMs({ lastSerial, queued }: Load, unrepeatable: boolean): number {
     const affordable = unrepeatable ? Math.max(1, SHARE_AT_RISK * (lastSerial + queued)) : Infinity;
-    return (this.knee.latencyMs || SILENCE.ms) / Math.min(this.knee.level, affordable);
+    return (
+      (this.knee.latencyMs || SILENCE.ms) /
+      Math.min(1.2 * Math.max(this.openSlots, this.cap < Infinity ? this.cap / 1.2 : 0), affordable)
+    );
   }
 }

@@ -21,6 +21,7 @@ export interface Estimate {
   burst: Stretch;
   /** The length of the stop that it was made after. */
   stopMs: number;
+  refusals: number;
   /** How many estimates in a row have agreed with it. */
   timesHeld: number;
 }
@@ -29,36 +30,43 @@ export interface Estimate {
 export interface Stop {
   readonly run: Run;
   readonly previous: Estimate | undefined;
-  /** The server refused probes, or announced a pause. */
+  /** The server said that it is a limit, and did not say for how long. */
+  readonly isSilentLimit: boolean;
+  readonly paceAtStop: number;
   refusedProbes: number;
-  isAnnounced: boolean;
 }
 
-export function estimate({ run, previous, refusedProbes, isAnnounced }: Stop, now: number): Estimate {
+export function estimate({ run, previous, refusedProbes, isSilentLimit, paceAtStop }: Stop, now: number): Estimate {
   const { calls, ms } = run.whole;
   const stopMs = now - run.endedAt;
   const burst = previous?.burst ?? run.whole;
+  const stayedShut = refusedProbes >= 3;
   if (!previous) {
-    const [least, most] = [calls / Math.max(BURST_MS, ms + stopMs), calls / Math.max(ms, 1)];
-    const perMs = stopMs > LONG_STOP_MS ? most : Math.sqrt(least * Math.min(most, 25 * least));
-    return { perMs, isGuess: true, burst, stopMs, timesHeld: 0 };
+    const [least, most] = [calls / Math.max(BURST_MS, ms + stopMs), calls / ms];
+    const between = Math.sqrt(least * Math.min(most, 25 * least));
+    const perMs = stayedShut && isSilentLimit ? least : stopMs > LONG_STOP_MS ? most : between;
+    return { perMs, isGuess: true, burst, stopMs, refusals: refusedProbes + 1, timesHeld: 0 };
   }
-  const stayedShut = refusedProbes >= 2;
-  const granted = calls / (ms + (stayedShut || isAnnounced ? stopMs : Math.max(stopMs, previous.stopMs)));
-  const beyondBurst = run.tails.map((tail) => (tail.ms > 2 * burst.ms ? rateBetween(tail, burst) : 0));
-  let perMs = Math.max(granted, ...beyondBurst, stayedShut ? paceBeforeLast(burst.calls, run) : 0);
-  if (!previous.isGuess) perMs = Math.max(perMs, previous.perMs / 2);
+  const tails = run.tails;
+  const beyondBurst = tails
+    .filter((tail) => tail.ms > 2 * burst.ms && tail.calls >= burst.calls + 6)
+    .map((tail) => (tail.calls - burst.calls + 0.5) / (tail.ms - burst.ms));
+  const lastBurst = tails.find((tail) => tail.calls <= 2 * burst.calls);
+  const isWindow =
+    (stayedShut || stopMs > LONG_STOP_MS || (stopMs > 900 && burst.calls / previous.perMs > stopMs)) &&
+    lastBurst &&
+    calls > 1.3 * burst.calls &&
+    lastBurst.ms > 0;
+  let perMs = Math.max(calls / (ms + stopMs), ...beyondBurst, isWindow ? (0.95 * lastBurst.calls) / lastBurst.ms : 0);
+  if (!previous.isGuess)
+    perMs = Math.max(perMs, previous.perMs * (paceAtStop > 1.1 * previous.perMs ? 1 : stayedShut ? 0.7 : 0.4));
   const hasHeld = !previous.isGuess && perMs < previous.perMs * SAME && perMs > previous.perMs / SAME;
-  return { perMs, isGuess: false, burst, stopMs, timesHeld: hasHeld ? previous.timesHeld + 1 : 0 };
-}
-
-/** The rate of the calls that the longer stretch has and the shorter has not. */
-const rateBetween = (longer: Stretch, shorter: Stretch): number =>
-  (longer.calls - shorter.calls) / (longer.ms - shorter.ms);
-
-/** The last `calls` calls filled a window. Those before them did not, so their pace was allowed. */
-function paceBeforeLast(calls: number, { tails }: Run): number {
-  const last = tails.find((tail) => tail.calls <= calls);
-  const lastTwo = tails.find((tail) => tail.calls <= 2 * calls);
-  return last && lastTwo && lastTwo.calls > 1.5 * calls ? rateBetween(lastTwo, last) : 0;
+  return {
+    perMs,
+    isGuess: false,
+    burst,
+    stopMs,
+    refusals: refusedProbes + 1,
+    timesHeld: hasHeld ? previous.timesHeld + 1 : 0,
+  };
 }

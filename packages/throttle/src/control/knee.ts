@@ -46,7 +46,7 @@ export class Knee {
   add(latencyMs: number, { inFlightAtSend }: Attempt, ceiling: number): void {
     this.latencyMs ||= latencyMs;
     // After a rise, a call that used a new slot is already news.
-    if (this.staleAnswers-- > 0 && !(this.level > this.held && inFlightAtSend >= this.held)) return;
+    if (this.staleAnswers-- > 0 && !(this.level > this.held && inFlightAtSend > this.held)) return;
     this.sample.add(latencyMs, inFlightAtSend);
     if (this.sample.count < this.leastAnswers) return;
     this.latencyMs = Math.exp(this.sample.mean);
@@ -104,7 +104,10 @@ export class Knee {
       ? margin > ERRORS.decisive && sample.count >= ANSWERS.toProveQueueing
       : doubling || margin < -ERRORS.decisive;
     if (!isClear && sample.count < Math.max(doubling ? ANSWERS.whileDoubling : this.mostAnswers, this.level)) return;
-    if (isQueueing === rising) return this.turnBack();
+    if (isQueueing === rising) {
+      this.turnBack();
+      return;
+    }
     this.held = this.level;
     this.baseline = undefined;
     this.step *= STEP.growth;

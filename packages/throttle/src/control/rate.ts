@@ -9,10 +9,11 @@ import { type Estimate, estimate, type Stop } from "./estimate.js";
 import { Run } from "./run.js";
 
 const MARGIN = 0.95;
+const SLOWEST_PER_MS = 1 / 60_000;
 const CUBIC_SCALE = 0.1;
 const DOUBLING_MS = 1000;
 /** T is the longest of a fixed time, the time of some calls, and a multiple of the time that the last stop lost. */
-const CLIMB = { leastMs: 700, leastCalls: 12, perLostMs: 6, growthWhenHeld: 1.6, mostGrowth: 8 };
+const CLIMB = { leastMs: 700, callsPerRefusal: 10, perLostMs: 10, growthWhenHeld: 1.6, mostGrowth: 8 };
 /** A late timer is made up for, by at most this long and this share of the server's burst. */
 const CATCH_UP = { ms: 20, shareOfBurst: 0.25 };
 /** After a rest this long the server's allowance is taken to be whole, and a new run begins. */
@@ -36,16 +37,20 @@ export class Rate {
     return !!this.estimate && this.unpacedCalls < 3;
   }
 
-  /** Whether the pace has passed what was last thought safe. */
-  get hasClimbed(): boolean {
-    return this.perMs * MARGIN > this.startPerMs;
+  get isGuess(): boolean {
+    return !!this.estimate?.isGuess && this.isPacing;
   }
 
   /** The wait before the first probe. The server saves up its allowance meanwhile, so little is lost. */
   get firstProbeMs(): number | undefined {
-    if (!this.estimate || this.estimate.isGuess) return this.estimate && Math.min(this.estimate.stopMs / 2, 1000);
+    if (!this.estimate || this.estimate.isGuess) return undefined;
     const { burst, perMs, stopMs } = this.estimate;
-    return Math.max(1 / perMs, Math.min(stopMs, burst.calls / perMs) / 2);
+    const { calls, ms } = this.run.whole;
+    return Math.max(
+      this.estimate.refusals > 1 ? 100 : 0,
+      1 / perMs,
+      Math.min(stopMs, burst.calls / perMs, calls / perMs - ms) / 2,
+    );
   }
 
   begin(now: number, inFlightAtSend: number): void {
@@ -56,7 +61,7 @@ export class Rate {
     const catchUpMs = Math.min(CATCH_UP.ms, CATCH_UP.shareOfBurst * (this.estimate.burst.calls - 1) * gapMs);
     this.unpacedCalls = now - this.opensAt > catchUpMs + gapMs / 2 ? this.unpacedCalls + 1 : 0;
     this.opensAt = Math.max(this.opensAt, now - catchUpMs) + gapMs;
-    this.sendingMs += gapMs;
+    this.sendingMs += this.estimate.isGuess ? gapMs : 1 / this.startPerMs;
     this.perMs = this.startPerMs * climb(this.estimate, this.sendingMs);
     if (this.unpacedCalls > UNPACED_CALLS) this.forget();
   }
@@ -67,8 +72,10 @@ export class Rate {
   }
 
   /** Pushback has ended the run. If it was a probe that met it, the same stop goes on. */
-  pushedBack(isProbe: boolean, isAnnounced: boolean): void {
-    if (!isProbe || !this.stop) this.stop = { run: this.run, previous: this.estimate, refusedProbes: 0, isAnnounced };
+  pushedBack(isProbe: boolean, isSilentLimit: boolean): void {
+    this.opensAt = -Infinity;
+    if (!isProbe || !this.stop)
+      this.stop = { run: this.run, previous: this.estimate, refusedProbes: 0, isSilentLimit, paceAtStop: this.perMs };
     if (isProbe) this.stop.refusedProbes++;
   }
 
@@ -81,7 +88,7 @@ export class Rate {
   resume(now: number, share: number): void {
     if (!this.stop) return;
     this.estimate = estimate(this.stop, now);
-    this.perMs = this.startPerMs = MARGIN * share * this.estimate.perMs;
+    this.perMs = this.startPerMs = Math.max(SLOWEST_PER_MS, MARGIN * share * this.estimate.perMs);
     this.opensAt = now;
     this.sendingMs = this.unpacedCalls = 0;
     this.run = new Run();
@@ -95,10 +102,11 @@ export class Rate {
   }
 }
 
-function climb({ isGuess, perMs, burst, stopMs, timesHeld }: Estimate, sendingMs: number): number {
+function climb({ isGuess, perMs, burst, stopMs, timesHeld, refusals }: Estimate, sendingMs: number): number {
   if (isGuess) return 2 ** (sendingMs / Math.max(DOUBLING_MS, 4 / perMs));
   const lostMs = stopMs - burst.calls / perMs;
   const growth = Math.min(CLIMB.mostGrowth, CLIMB.growthWhenHeld ** timesHeld);
-  const climbMs = growth * Math.max(CLIMB.leastMs, CLIMB.leastCalls / perMs, CLIMB.perLostMs * lostMs);
+  const climbMs =
+    growth * Math.max(CLIMB.leastMs, (CLIMB.callsPerRefusal * Math.min(4, refusals)) / perMs, CLIMB.perLostMs * lostMs);
   return 1 + CUBIC_SCALE * (sendingMs / climbMs) ** 3;
 }

@@ -1,11 +1,13 @@
 /** What is remembered of an item between its attempts. */
 export interface History {
   readonly failures: number;
-  /** The serial of its last attempt. */
+  /** The serial of its earliest failed attempt that no success has overtaken yet. */
   readonly serial: number;
+  /** The number of the key's successes when it last failed. */
+  readonly successes: number;
   /** A call sent after one of its failed attempts has succeeded. */
   readonly overtaken: boolean;
-  /** How often it alone has failed again, between other items' successes. */
+  /** How often it has met pushback again after another item's success. */
   readonly strikes: number;
   /** Its last attempt met pushback. */
   readonly pushedBack: boolean;

@@ -1,6 +1,6 @@
 import { pool } from "@dogged/pool";
+import { idealMs, type Scenario } from "@dogged/simulator";
 import { isolated, start } from "../../kit/process.js";
-import { idealMs, type Scenario } from "../throttle/scenario.js";
 
 export interface Score {
   overIdeal: number;

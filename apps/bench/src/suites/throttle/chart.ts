@@ -1,6 +1,5 @@
+import { factorAt, type Scenario, simulate } from "@dogged/simulator";
 import { type Chart, lineChart } from "../../kit/chart.js";
-import { factorAt, type Scenario } from "./scenario.js";
-import { simulate } from "./simulate.js";
 
 const STEP_MS = 250;
 
@@ -8,10 +7,12 @@ const STEP_MS = 250;
 export async function rateChart(title: string, scenario: Scenario): Promise<Chart> {
   const counts: number[] = [];
   const refusedIn = new Set<number>();
-  await simulate(scenario, 1, (sentAt, { kind }) => {
-    const step = Math.floor(sentAt / STEP_MS);
-    counts[step] = (counts[step] ?? 0) + 1;
-    if (kind === "refusal") refusedIn.add(step);
+  await simulate(scenario, 1, {
+    observe(_row, sentAt, { status }) {
+      const step = Math.floor(sentAt / STEP_MS);
+      counts[step] = (counts[step] ?? 0) + 1;
+      if (status === 429) refusedIn.add(step);
+    },
   });
   // The job ends partway through the last step.
   const sent = Array.from(counts.slice(0, -1), (count = 0, step) => {

@@ -1,3 +1,14 @@
+/** The status of a connection that is reset with no answer. */
+export const RESET = 0;
+
+export interface Reply {
+  status: number;
+  headers?: Record<string, string>;
+  retryAfterMs?: number | undefined;
+  /** How long an error takes, if it is slow. Infinity never answers. */
+  afterMs?: number;
+}
+
 /** A server, and the job sent to it. */
 export interface Scenario {
   requests: number;
@@ -8,30 +19,38 @@ export interface Scenario {
   /** The round trip on the wire, which refusals take too. */
   networkMs?: number;
   /** A token bucket. If `strict`, refused requests cost a token too. */
-  bucket?: { perSecond: number; burst: number; retryAfterMs?: number; strict?: boolean; announced?: boolean };
-  /** A fixed window, and what its answers tell. */
-  window?: { limit: number; ms: number; tells: "nothing" | "retry-after" | "quota" };
-  /** With `thrash`, each waiting request slows the workers by that share. Past the queue, the answer is 503. */
-  capacity?: { workers: number; queue: number; thrash?: number };
+  bucket?: {
+    perSecond: number;
+    burst: number;
+    status?: number;
+    retryAfterMs?: number;
+    strict?: boolean;
+    announced?: boolean;
+  };
+  /** A window, and what its answers tell. With `blockMs`, a client that passes the limit is shut out for that long. */
+  window?: {
+    limit: number;
+    ms: number;
+    tells: "nothing" | "retry-after" | "quota";
+    style?: "fixed" | "log" | "counter";
+    blockMs?: number;
+  };
+  /** With `thrash`, each waiting request slows the workers by that share. Past the queue, the default answer is 503. */
+  capacity?: { workers: number; queue: number; thrash?: number; whenFull?: Reply };
   /** From `atMs` on, the bucket's rate, the workers or the latency are multiplied. */
   change?: { atMs: number; rate?: number; workers?: number; latency?: number };
-  outage?: { atMs: number; forMs: number; kind: "overload" | "failure" | "no-answer" };
+  outage?: Reply & { atMs: number; forMs: number };
   /** Shares of requests that meet each fault by chance. */
   chance?: { failure?: number; reset?: number; overload?: number; refusal?: number; stall?: number };
-  /** Items that always get this answer, `but` for some good ones among them. */
-  bad?: {
-    from: number;
-    count: number;
-    but?: number[];
-    kind: "failure" | "overload" | "refusal";
-    retryAfterMs?: number;
-  };
-  /** Every item gets this answer to its first attempts. */
-  cold?: { attempts: number; kind: "failure" | "overload" | "refusal" | "no-answer" };
-  /** Separate throttles that split the job. */
+  /** Rows that always get this reply. */
+  bad?: Reply & { has(row: number): boolean };
+  /** One row's first attempt gets this reply. */
+  once?: Reply & { row: number };
+  /** Every row's first attempts get this reply. */
+  cold?: Reply & { attempts: number };
+  /** Separate processes that split the job. */
   clients?: number;
-  /** The requests are writes that cannot be repeated. */
-  unrepeatable?: boolean;
+  method?: "GET" | "POST";
 }
 
 /** How many times longer than usual a stalled request takes. */
@@ -54,6 +73,7 @@ export const isDown = ({ outage }: Scenario, now: number): boolean =>
 export function idealMs(scenario: Scenario): number {
   const { bucket, window, capacity, chance = {}, networkMs = 0, clients = 1 } = scenario;
   const { failure = 0, reset = 0, stall = 0 } = chance;
+  if (window?.style === "counter") return (scenario.requests * window.ms) / window.limit;
   const slots = 128 * clients;
   const queue = capacity?.queue ?? 0;
   const attempts = scenario.requests / (1 - failure) / (1 - reset);
@@ -62,7 +82,10 @@ export function idealMs(scenario: Scenario): number {
   let tokens = bucket?.burst ?? Infinity;
   let used = 0;
   let now = 0;
-  for (let sent = Math.min(slots, capacity?.workers ?? slots, tokens, window?.limit ?? slots) / 2; sent < attempts; ) {
+  for (
+    let sent = Math.min(slots, attempts, capacity?.workers ?? slots, bucket || window ? 0 : slots) / 2;
+    sent < attempts - 0.01;
+  ) {
     const ms = meanMs * factorAt(scenario, "latency", now);
     const workers = (capacity?.workers ?? Infinity) * factorAt(scenario, "workers", now);
     const most = isDown(scenario, now)

@@ -1,0 +1,99 @@
+import { describe, expect, test } from "vitest";
+import { RESET, simulate } from "./index.js";
+
+// Each case runs on a few seeds, through the real fetchAll, on a server that is otherwise healthy.
+const SEEDS = [1, 2, 3];
+const healthy = (requests, faults) => ({ requests, latencyMs: 50, range: 2, ...faults });
+
+async function expectJob(scenario, states, withinS, options) {
+  for (const seed of SEEDS) {
+    const result = await simulate(scenario, seed, options);
+    expect(result.states).toEqual(states);
+    expect(result.lost).toBe(0);
+    expect(result.ms).toBeLessThan(withinS * 1000);
+  }
+}
+
+describe("a bad row costs only itself", () => {
+  test("one always gets 504 after 10 s", async () => {
+    const bad = { has: (row) => row === 100, status: 504, afterMs: 10_000 };
+    await expectJob(healthy(6000, { bad }), { ok: 5999, failed: 1 }, 110);
+  });
+
+  test("a tenth hang", async () => {
+    const bad = { has: (row) => row % 10 === 3, status: 504, afterMs: Infinity };
+    const { states, goodMs } = await simulate(healthy(2000, { bad }), 1);
+    expect(states).toEqual({ ok: 1800, failed: 200 });
+    // The hanging rows fill every slot until their first timeout.
+    expect(goodMs).toBeLessThan(65_000);
+  });
+
+  test("one gets 500 with Retry-After: 3600", async () => {
+    const bad = { has: (row) => row === 50, status: 500, retryAfterMs: 3_600_000 };
+    await expectJob(healthy(1000, { bad }), { ok: 999, failed: 1 }, 1);
+  });
+
+  test("a twentieth always get 429 with Retry-After: 1", async () => {
+    const bad = { has: (row) => row % 20 === 7, status: 429, retryAfterMs: 1000 };
+    await expectJob(healthy(2000, { bad }), { ok: 1900, failed: 100 }, 30);
+  });
+
+  test("three quarters always get 429", async () => {
+    const bad = { has: (row) => row % 4 > 0, status: 429 };
+    await expectJob(healthy(1000, { bad }), { ok: 250, failed: 750 }, 120);
+  });
+
+  test.each([0, 100])("sixty neighbours from row %d always get 500", async (first) => {
+    const bad = { has: (row) => row >= first && row < first + 60, status: 500 };
+    await expectJob(healthy(500, { bad }), { ok: 440, failed: 60 }, 10);
+  });
+
+  test("a few always get 429, beside a real limit", async () => {
+    const faults = { bucket: { perSecond: 50, burst: 10 }, bad: { has: (row) => row % 97 === 30, status: 429 } };
+    await expectJob(healthy(1000, faults), { ok: 990, failed: 10 }, 60);
+  });
+
+  test.each([500, 503, 429])("a job of eight that all get %d ends in seconds", async (status) => {
+    await expectJob(healthy(8, { bad: { has: () => true, status } }), { failed: 8 }, 20);
+  });
+});
+
+describe("long waits", () => {
+  test("one Retry-After: 12 costs about that long", async () => {
+    await expectJob(healthy(2000, { once: { row: 1000, status: 429, retryAfterMs: 12_000 } }), { ok: 2000 }, 14.5);
+  });
+
+  test("502 for 20 s near the job's end", async () => {
+    const outage = { atMs: 500, forMs: 20_000, status: 502 };
+    expect((await simulate(healthy(1000, { outage }), 1)).ms).toBeGreaterThan(20_000);
+    await expectJob(healthy(1000, { outage }), { ok: 1000 }, 28);
+  });
+
+  test("a server that starts 6 s late is waited for only under an explicit giveUpAfterMs", async () => {
+    const late = healthy(200, { outage: { atMs: 0, forMs: 6000, status: RESET } });
+    await expectJob(late, { ok: 200 }, 11, { throttle: { giveUpAfterMs: 600_000 } });
+    expect((await simulate(late, 1)).states.ok).toBeUndefined();
+  });
+
+  test("two processes on a server with two slots both finish", async () => {
+    await expectJob(healthy(4000, { capacity: { workers: 2, queue: 0 }, clients: 2 }), { ok: 4000 }, 600);
+  });
+
+  test("a limit of twelve a minute that charges for refusals", async () => {
+    await expectJob(healthy(100, { bucket: { perSecond: 0.2, burst: 2, strict: true } }), { ok: 100 }, 800);
+  });
+
+  test.each([429, 503])("a big job that only ever gets %d is given up, mostly unsent", async (status) => {
+    const { states, ms } = await simulate(healthy(500, { bad: { has: () => true, status } }), 1);
+    expect(states.unsent).toBeGreaterThan(450);
+    expect(ms).toBeLessThan(65_000);
+  });
+});
+
+describe.each([500, 503, 429, RESET])("every row's first attempts get %d", (status) => {
+  test.each([1, 3])("%d of them", async (attempts) => {
+    for (const requests of [1, 12, 200]) {
+      await expectJob(healthy(requests, { cold: { attempts, status } }), { ok: requests }, 8);
+    }
+  });
+});

@@ -1,0 +1,48 @@
+import { headersOf } from "./limiters.js";
+import { CPU_MS, RESET, type Reply } from "./scenario.js";
+import type { ModelServer } from "./server.js";
+import type { VirtualClock } from "./virtual-clock.js";
+
+/** The part of undici's handler interface that an answer with no body needs. */
+interface Handler {
+  onRequestStart(controller: object): void;
+  onResponseStart(controller: object, status: number, headers: Record<string, string>): void;
+  onResponseEnd(controller: object): void;
+  onResponseError(controller: object, error: unknown): void;
+}
+
+/** Hears of each answer. */
+export type Observer = (row: number, sentAt: number, reply: Reply) => void;
+
+/** One client's network, as an undici dispatcher. A request's path is its row. Answers are read one at a time. */
+export function modelDispatcher(server: ModelServer, clock: VirtualClock, oneWayMs: () => number, observe?: Observer) {
+  let busyUntil = 0;
+  return {
+    dispatch({ path }: { path: string }, handler: Handler): boolean {
+      const row = Number(path.slice(1));
+      const sentAt = clock.now();
+      let hasEnded = false;
+      const fail = (error: unknown): void => {
+        if (hasEnded) return;
+        hasEnded = true;
+        handler.onResponseError(controller, error);
+      };
+      const controller = { abort: fail, pause() {}, resume() {} };
+      const read = (reply: Reply): void => {
+        observe?.(row, sentAt, reply);
+        if (reply.status === RESET) fail(Object.assign(new Error("read ECONNRESET"), { code: "ECONNRESET" }));
+        if (hasEnded) return;
+        handler.onResponseStart(controller, reply.status, headersOf(reply));
+        if (!hasEnded) handler.onResponseEnd(controller);
+        hasEnded = true;
+      };
+      const sendBack = (reply: Reply): void => {
+        busyUntil = Math.max(busyUntil, clock.now() + oneWayMs()) + CPU_MS;
+        clock.after(busyUntil - clock.now(), () => read(reply));
+      };
+      handler.onRequestStart(controller);
+      clock.after(oneWayMs(), () => server.handle(row, sendBack));
+      return true;
+    },
+  };
+}

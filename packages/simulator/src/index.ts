@@ -1,0 +1,5 @@
+export { draw, type Kind, kinds } from "./kinds.js";
+export { headersOf } from "./limiters.js";
+export { factorAt, idealMs, RESET, type Reply, type Scenario } from "./scenario.js";
+export { ModelServer } from "./server.js";
+export { type Result, type SimulateOptions, simulate } from "./simulate.js";

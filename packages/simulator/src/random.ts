@@ -1,0 +1,10 @@
+/** A repeatable source of numbers from 0 up to 1: a counter through MurmurHash3's finalizer. */
+export function seeded(seed: number): () => number {
+  let counter = Math.imul(seed + 1, 0x632be5ab);
+  return () => {
+    counter = (counter + 0x9e3779b9) | 0;
+    let bits = Math.imul(counter ^ (counter >>> 16), 0x85ebca6b);
+    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
+    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
+  };
+}

@@ -1,0 +1,85 @@
+import { type Limiter, limiterOf } from "./limiters.js";
+import { factorAt, isDown, RESET, type Reply, type Scenario, STALL, workMs } from "./scenario.js";
+
+/** The longest that a server takes to turn a request away. */
+const REFUSAL_MS = 2;
+
+/** Virtual or real. It starts at 0. */
+export interface ServerClock {
+  now(): number;
+  after(ms: number, callback: () => void): void;
+}
+
+/** How a scenario's server behaves, apart from HTTP. */
+export class ModelServer {
+  /** Requests turned away for load or by an outage. Faults of chance are not the client's doing. */
+  refused = 0;
+  private busy = 0;
+  private readonly limiter: Limiter;
+  private readonly visits: number[] = [];
+  private readonly waiting: (() => void)[] = [];
+
+  constructor(
+    private readonly scenario: Scenario,
+    private readonly clock: ServerClock,
+    private readonly random: () => number,
+  ) {
+    this.limiter = limiterOf(scenario);
+  }
+
+  handle(row: number, answer: (reply: Reply) => void): void {
+    const { scenario, clock, random } = this;
+    const { reset = 0, failure = 0 } = scenario.chance ?? {};
+    const fault = this.faultOf(row);
+    const admission = fault ?? this.admit();
+    if (admission.status !== 200) {
+      if (!fault) this.refused++;
+      const delayMs = admission.afterMs ?? Math.min(REFUSAL_MS, scenario.latencyMs);
+      if (delayMs < Infinity) clock.after(delayMs, () => answer(admission));
+      return;
+    }
+    this.waiting.push(() => {
+      if (random() < reset) answer({ status: RESET });
+      else answer(random() < failure ? { ...admission, status: 500 } : admission);
+    });
+    this.work();
+  }
+
+  private faultOf(row: number): Reply | undefined {
+    const { bad, cold, once, chance } = this.scenario;
+    if (isDown(this.scenario, this.clock.now())) return undefined;
+    this.visits[row] = (this.visits[row] ?? 0) + 1;
+    if (cold && this.visits[row] <= cold.attempts) return cold;
+    if (once?.row === row && this.visits[row] === 1) return once;
+    if (bad?.has(row)) return bad;
+    if (this.random() < (chance?.overload ?? 0)) return { status: 503 };
+    return this.random() < (chance?.refusal ?? 0) ? { status: 429 } : undefined;
+  }
+
+  private admit(): Reply {
+    const { outage, capacity } = this.scenario;
+    if (outage && isDown(this.scenario, this.clock.now())) return outage;
+    const admission = this.limiter(this.clock.now());
+    const isFull = capacity && this.busy >= this.workers && this.waiting.length >= capacity.queue;
+    return isFull && admission.status === 200 ? (capacity.whenFull ?? { status: 503 }) : admission;
+  }
+
+  private get workers(): number {
+    return (this.scenario.capacity?.workers ?? Infinity) * factorAt(this.scenario, "workers", this.clock.now());
+  }
+
+  private work(): void {
+    const { scenario, clock, random, waiting } = this;
+    while (this.busy < this.workers && waiting.length) {
+      const done = waiting.shift() as () => void;
+      const stall = random() < (scenario.chance?.stall ?? 0) ? STALL : 1;
+      const thrash = 1 + (scenario.capacity?.thrash ?? 0) * waiting.length;
+      this.busy++;
+      clock.after(workMs(scenario, random()) * stall * thrash * factorAt(scenario, "latency", clock.now()), () => {
+        this.busy--;
+        done();
+        this.work();
+      });
+    }
+  }
+}
