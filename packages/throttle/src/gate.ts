@@ -44,9 +44,9 @@ export class Gate extends Link implements Load, Grantor {
     private readonly idle: List<Gate>,
   ) {
     super();
-    const { adaptive, concurrency, giveUpAfterMs, onEvent } = settings;
+    const { adaptive, onEvent } = settings;
     this.ceilings = new Ceilings(settings);
-    this.governor = adaptive ? new Governor(concurrency, giveUpAfterMs, this) : undefined;
+    this.governor = adaptive ? new Governor(settings, this) : undefined;
     this.reporter = onEvent && new Reporter(key, onEvent, this.decisions());
   }
 

@@ -34,9 +34,14 @@ export interface ThrottleOptions<Args extends readonly unknown[] = never> {
   maxQueue?: number | undefined;
   /**
    * How long a key may fail without a success before its waiting calls are turned away.
-   * @default 60_000, or 4_500 if the key has never answered, or 130_000 if it has worked and now answers 429
+   * @default 60_000, or 130_000 if it has worked and now answers 429
    */
   giveUpAfterMs?: number | undefined;
+  /**
+   * The same, for a key that has never answered at all, such as a mistyped host.
+   * @default giveUpAfterMs if that is given, or else 4_500
+   */
+  firstAnswerTimeoutMs?: number | undefined;
   /** Hears of each cut, raise, pause, outage and recovery, just after it. What it throws is an uncaught exception. */
   onEvent?: ((event: ThrottleEvent) => void) | undefined;
   /**
@@ -69,6 +74,7 @@ export interface Settings {
   classify: Classify;
   maxQueue: number;
   giveUpAfterMs: number | undefined;
+  firstAnswerTimeoutMs: number | undefined;
   onEvent: ThrottleOptions["onEvent"];
   adaptive: boolean;
   clock: Clock;
@@ -84,6 +90,7 @@ const rules: Record<keyof ThrottleOptions, Rule> = {
   classify: aFunction,
   maxQueue: ["a whole number from 0 up, or Infinity", (value) => value === 0 || aLimit[1](value)],
   giveUpAfterMs: aTimeout,
+  firstAnswerTimeoutMs: aTimeout,
   onEvent: aFunction,
   adaptive: aBoolean,
   clock: ["{ now, startTimer }", (value) => [(value as Clock)?.now, (value as Clock)?.startTimer].every(aFunction[1])],
@@ -111,6 +118,7 @@ export function resolveOptions(options: ThrottleOptions<AnyArgs>): Settings {
     classify: (settled) => classify?.(settled) ?? classifyByDefault(settled),
     maxQueue: options.maxQueue ?? 100_000,
     giveUpAfterMs: options.giveUpAfterMs,
+    firstAnswerTimeoutMs: options.firstAnswerTimeoutMs,
     onEvent: options.onEvent,
     adaptive: options.adaptive ?? true,
     clock: options.clock ?? systemClock,

@@ -33,6 +33,11 @@ const GIVEN_UP_MS = 1000;
 /** Failures are forgotten after this long with no call. */
 const IDLE_MS = 10_000;
 
+export interface Patience {
+  giveUpAfterMs?: number | undefined;
+  firstAnswerTimeoutMs?: number | undefined;
+}
+
 /** The failures since the last success. */
 class Streak {
   items = 0;
@@ -57,7 +62,7 @@ export class Breaker {
   private hasAnswered = false;
   private hasWorked = false;
 
-  constructor(private readonly giveUpAfterMs: number | undefined) {}
+  constructor(private readonly patience: Patience) {}
 
   get isProbeNext(): boolean {
     return this.probe === Infinity;
@@ -146,9 +151,9 @@ export class Breaker {
   }
 
   private patienceMs(kind: Verdict["kind"]): number {
-    if (this.giveUpAfterMs !== undefined) return this.giveUpAfterMs;
-    if (!this.hasAnswered) return PATIENCE_MS.neverAnswered;
-    return kind === "refusal" && this.hasWorked ? PATIENCE_MS.rateLimited : PATIENCE_MS.usual;
+    const { giveUpAfterMs, firstAnswerTimeoutMs } = this.patience;
+    if (!this.hasAnswered) return firstAnswerTimeoutMs ?? giveUpAfterMs ?? PATIENCE_MS.neverAnswered;
+    return giveUpAfterMs ?? (kind === "refusal" && this.hasWorked ? PATIENCE_MS.rateLimited : PATIENCE_MS.usual);
   }
 
   private close(): void {

@@ -31,7 +31,8 @@ export class Chance {
   private measuredShare = 0;
   private credit = 0;
   private nextCredit = CREDIT.first;
-  private excess = 1;
+  private excess = 0;
+  private errors = 0;
   private lastSerial = 0;
   private lastCutSerial = 0;
 
@@ -51,10 +52,15 @@ export class Chance {
   }
 
   /** Counts an error. Returns true if chance explains it. */
-  absorb(serial: number): boolean {
+  absorb(serial: number, isStarting = false): boolean {
+    this.errors++;
     const measured = this.isProven ? this.measuredShare : 0;
-    const share = Math.max(this.share, Math.min(TOLERATED.multiple * measured, (1 + measured) / 2));
-    const bunch = this.isProven ? TOLERATED.bunch : this.bunch;
+    const share = Math.max(
+      isStarting ? 0.35 : 0,
+      this.share,
+      Math.min(TOLERATED.multiple * measured, (1 + measured) / 2),
+    );
+    const bunch = this.isProven ? TOLERATED.bunch : Math.max(isStarting ? 3 : 0, this.bunch);
     this.excess = Math.min(bunch, Math.max(0, this.excess - share * Math.max(0, serial - this.lastSerial))) + 1;
     this.lastSerial = Math.max(serial, this.lastSerial);
     this.credit = this.excess <= bunch ? this.credit - 1 : 0;
@@ -71,6 +77,7 @@ export class Chance {
       (descent.cuts > 0 &&
         serial - this.lastCutSerial > (4 * (this.lastCutSerial - descent.firstSerial)) / descent.cuts + 10)
     ) {
+      this.errors = 0;
       this.lastCutSerial = serial;
       this.descent = { firstLevel: level, firstSerial: serial, lowestLevel: level, cuts: 0, lows: 0, cutsSinceLow: 0 };
       return false;
@@ -82,7 +89,7 @@ export class Chance {
     descent.lowestLevel = level;
     descent.cutsSinceLow = 0;
     if (++descent.lows < FRUITLESS.lows || level > FRUITLESS.share * descent.firstLevel) return false;
-    this.measuredShare = descent.cuts / (serial - descent.firstSerial);
+    this.measuredShare = this.errors / Math.max(this.errors, serial - descent.firstSerial);
     this.credit = this.nextCredit;
     this.nextCredit *= CREDIT.growth;
     this.excess = 0;

@@ -7,7 +7,7 @@
 //     anything else                     ->  Breaker, which stops if many different items fail
 import type { ThrottleStatus, Verdict } from "../lane-types.js";
 import { Blame } from "./blame.js";
-import { Breaker } from "./breaker.js";
+import { Breaker, type Patience } from "./breaker.js";
 import { Chance } from "./chance.js";
 import { Concurrency } from "./concurrency.js";
 import { Quota } from "./quota.js";
@@ -38,12 +38,11 @@ export class Governor {
   private wasRepeatRefused = false;
 
   constructor(
-    ceiling: number,
-    giveUpAfterMs: number | undefined,
+    options: Patience & { concurrency: number },
     private readonly load: Load,
   ) {
-    this.concurrency = new Concurrency(ceiling);
-    this.breaker = new Breaker(giveUpAfterMs);
+    this.concurrency = new Concurrency(options.concurrency);
+    this.breaker = new Breaker(options);
   }
 
   /** The end of the pause that the server announced, by `Retry-After` or by its quota. */
@@ -156,7 +155,10 @@ export class Governor {
     if (kind === "failure") return false;
     if (kind === "no-answer") return !overtaken && !this.noAnswers.absorb(attempt.serial);
     const isCostly = !!retryAfterMs || (attempt.unrepeatable && kind === "overload");
-    return !this.refusals.absorb(attempt.serial) || (isCostly && !this.refusals.isProven);
+    return (
+      !this.refusals.absorb(attempt.serial, attempt.serial < 400 && this.pushedBackAt === -Infinity) ||
+      (isCostly && !this.refusals.isProven)
+    );
   }
 
   private pushedBack(now: number, attempt: Attempt, verdict: Verdict): void {

@@ -81,7 +81,6 @@ export class Quota {
     const hasRisen = !!latest && reading.remaining >= latest.remaining && sentAt >= latest.answeredAt;
     const isNewWindow = !latest || hasRisen || (sentAt >= this.resetAt && serial > latest.serial);
     if (isNewWindow && latest) this.afterReset = Math.max(1, reading.remaining / 2);
-    if (this.mark && serial < this.mark.serial) return;
     // Of the answers from one window, the earliest reset is the truest, and the lowest count is the latest.
     this.resetAt = Math.min(isNewWindow || this.refillPerMs ? Infinity : this.resetAt, now + announced.resetMs);
     if (isNewWindow || (this.refillPerMs ? serial > latest.serial : reading.remaining < latest.remaining)) {

@@ -107,6 +107,11 @@ function climb({ isGuess, perMs, burst, stopMs, timesHeld, refusals }: Estimate,
   const lostMs = stopMs - burst.calls / perMs;
   const growth = Math.min(CLIMB.mostGrowth, CLIMB.growthWhenHeld ** timesHeld);
   const climbMs =
-    growth * Math.max(CLIMB.leastMs, (CLIMB.callsPerRefusal * Math.min(4, refusals)) / perMs, CLIMB.perLostMs * lostMs);
+    growth *
+    Math.max(
+      CLIMB.leastMs,
+      Math.min(8000, (CLIMB.callsPerRefusal * Math.min(4, refusals)) / perMs),
+      CLIMB.perLostMs * lostMs,
+    );
   return 1 + CUBIC_SCALE * (sendingMs / climbMs) ** 3;
 }
