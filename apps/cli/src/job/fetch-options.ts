@@ -10,6 +10,9 @@ import type { Job } from "./job.js";
 /** A row that waits while the server takes others would hold up the output, and the end of the job. */
 const LONGEST_LONE_WAIT_MS = 10 * 60_000;
 
+/** A host that has never answered is more likely mistyped than down. */
+const FIRST_ANSWER_MS = 4500;
+
 const LARGE_ROW_BYTES = 32_768;
 const READ_AHEAD_BYTES = 128 * MIB;
 
@@ -82,7 +85,11 @@ export function fetchOptions<Input, Value = undefined>(job: Job): NodeFetchAllOp
     timeoutMs: options.timeout,
     idleTimeoutMs: options.timeout,
     repeatable: options.repeatable,
-    throttle: { rate: options.rate && evenly(options.rate), giveUpAfterMs: maxWait },
+    throttle: {
+      rate: options.rate && evenly(options.rate),
+      giveUpAfterMs: maxWait,
+      firstAnswerTimeoutMs: options.maxWait ?? FIRST_ANSWER_MS,
+    },
     maxBodyBytes: MAX_BODY_BYTES,
     // Thousands of rows are read ahead, which is too many of large ones.
     maxPending: meanSize > LARGE_ROW_BYTES ? Math.ceil(READ_AHEAD_BYTES / meanSize) : undefined,
