@@ -7,6 +7,7 @@ import { Admission } from "./admission.js";
 import { Backlog } from "./backlog.js";
 import { Deadlines } from "./deadlines.js";
 import { StoppedError } from "./errors.js";
+import { Hedging } from "./hedge.js";
 import { Item, type Shared } from "./item.js";
 import type { Settings } from "./options.js";
 import { sizeOf, unattempted } from "./outcome.js";
@@ -30,6 +31,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   readonly judged: boolean;
   readonly backlog: Backlog;
   readonly admission: Admission;
+  readonly hedging: Hedging | undefined;
   readonly progress: Progress;
   readonly deadlines = new Deadlines();
   readonly keys = new SharedKeyGuard();
@@ -49,6 +51,8 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
     this.judged = settings.judge !== undefined;
     this.backlog = new Backlog(settings.maxBufferedBytes, settings.order !== "completion", settings.pausesBodies);
     this.admission = new Admission(settings.lane, this.backlog, settings.keepGoing ?? false);
+    const hedged = settings.hedge !== false && this.policy.maxAttempts > 1;
+    this.hedging = hedged ? new Hedging(settings.lane, this.deadlines) : undefined;
     this.progress = new Progress(settings.lane, settings.onProgress, onHookError);
     const settles = settings.journal || settings.verify;
     this.settler = settles && new Settler(settings, this.backlog, this.signals.stopped, onHookError);

@@ -9,6 +9,7 @@ import type { FetchRetryEvent } from "../policy/types.js";
 import type { Buffered } from "../response/buffered-response.js";
 import type { Admission } from "./admission.js";
 import { Download } from "./download.js";
+import type { Hedging } from "./hedge.js";
 import type { Settings } from "./options.js";
 import { outcomeOf } from "./outcome.js";
 import type { Progress } from "./progress.js";
@@ -24,6 +25,7 @@ export interface Shared<Input, Value> extends Reception {
   readonly habits: Habits;
   readonly transport: Transport;
   readonly admission: Admission;
+  readonly hedging: Hedging | undefined;
   readonly keys: SharedKeyGuard;
   readonly progress: Progress;
 }
@@ -88,6 +90,8 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
   }
 
   private sendHop(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Buffered>> {
+    const { hedging } = this.batch;
+    if (hedging?.covers(this.call)) return hedging.send(this, hop, limits, turn);
     return new Promise((resolve) => this.open(hop, limits, turn, { onReply: (_, reply) => resolve(reply) }));
   }
 

@@ -43,6 +43,7 @@ const rules: Record<Exclude<keyof FetchAllOptions, keyof typeof policyRules>, Ru
   read: aFunction,
   beforeSend: aFunction,
   serialBy: aFunction,
+  hedge: aBoolean,
   keepGoing: aBoolean,
   journal: aJournal,
   verify: aFunction,

@@ -122,6 +122,8 @@ export interface FetchAllOptions<Input = FetchRequest, Value = undefined>
   beforeSend?: ((info: SendInfo<Input>) => unknown) | undefined;
   /** Requests with the same key go one at a time, in input order. @default The URL of a PUT, PATCH or DELETE */
   serialBy?: ((input: Input) => string | number | undefined) | undefined;
+  /** Sends a GET or HEAD once more if it waits far longer for its headers than the origin's others do. @default true */
+  hedge?: boolean | undefined;
   /** Never stop sending to an origin that has no credit, or that answers only 401 or 403. @default false */
   keepGoing?: boolean | undefined;
   /** From `openJournal` in @dogged/journal. What has ended comes back, and is not sent again. Each request needs an id. */

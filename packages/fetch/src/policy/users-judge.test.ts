@@ -90,7 +90,7 @@ test("the throttle hears of throttled, and not of retry", async () => {
   ]) {
     const release = vi.fn(() => false);
     const lane = { acquire: async () => ({ sent() {}, release }), tryAcquire() {} };
-    const options = { ...brisk, judge: byBody, throttle: { lane: () => lane } };
+    const options = { ...brisk, judge: byBody, throttle: { lane: () => lane }, hedge: false };
     await fetchAll([(await faulty(saying(verdict))).url], options).toArray();
     expect(release.mock.calls.map(([heard]) => heard.kind)).toEqual([kind, "success"]);
   }
