@@ -9,7 +9,8 @@ test("createFetch() can stand in for fetch", () => {
 test("an outcome keeps its input's type, and is narrowed by its state", async () => {
   for await (const outcome of fetchAll([{ url: "/", row: 1 }], { read: (response) => response.text() })) {
     expectTypeOf(outcome.input.row).toEqualTypeOf<number>();
-    if (outcome.state === "ok") expectTypeOf(outcome.value).toEqualTypeOf<string>();
-    else expectTypeOf(outcome.response).toEqualTypeOf<BufferedResponse | undefined>();
+    if (outcome.state === "ok") expectTypeOf(outcome.value).toEqualTypeOf<string | undefined>();
+    if (outcome.state === "ok" && !outcome.error) expectTypeOf(outcome.value).toEqualTypeOf<string>();
+    if (outcome.state !== "ok") expectTypeOf(outcome.response).toEqualTypeOf<BufferedResponse | undefined>();
   }
 });

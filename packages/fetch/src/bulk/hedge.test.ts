@@ -49,7 +49,10 @@ test.each([
 
 test("the original wins if it answers first, and judge and read see only the winner", async () => {
   const [judge, read] = [vi.fn(), vi.fn((response) => response.text())];
-  const { outcomes, sent } = await run(20, (row, visit) => (row === 5 ? [1500, NEVER][visit - 1] : undefined), { judge, read });
+  const { outcomes, sent } = await run(20, (row, visit) => (row === 5 ? [1500, NEVER][visit - 1] : undefined), {
+    judge,
+    read,
+  });
   expect(outcomes[5].value).toBe("5 1");
   expect(sent.at(-1)).toEqual({ row: 5, visit: 2, aborted: true });
   expect([judge.mock.calls.length, read.mock.calls.length]).toEqual([20, 20]);

@@ -35,7 +35,9 @@ export class Hedging {
   }
 
   send(reader: Reader, hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Buffered>> {
-    return new Promise((resolve) => new Race(this, this.policyOf(reader.call.key), reader, hop, limits, resolve).start(turn));
+    return new Promise((resolve) =>
+      new Race(this, this.policyOf(reader.call.key), reader, hop, limits, resolve).start(turn),
+    );
   }
 
   private policyOf(origin: string): HedgePolicy {

@@ -61,10 +61,12 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
     });
   }
 
-  acquire(resending: boolean): Promise<Turn | false> {
-    const turn = this.batch.admission.acquire(this.index, this.call);
-    if (!resending) return turn;
-    return turn.catch((error) => {
+  acquire(): Promise<Turn> {
+    return this.batch.admission.acquire(this.index, this.call);
+  }
+
+  acquireAgain(): Promise<Turn | false> {
+    return this.acquire().catch((error) => {
       // When the throttle gives up, what the server last said is the better explanation.
       if (this.call.signal?.aborted) throw error;
       return false;

@@ -14,8 +14,10 @@ export interface Driver<Response> {
   readonly habits: Habits;
   /** Ends an attempt in flight. The call's own signal ends only its waits. */
   readonly aborted: AbortSignal | undefined;
-  /** Waits for the request's turn, if there is a throttle. False means that none will come, and the last reply stands. */
-  acquire(resending: boolean): Promise<Turn | false> | undefined;
+  /** Waits for the request's first turn, if there is a throttle. */
+  acquire(): Promise<Turn> | undefined;
+  /** Waits for a later one. False means that none will come, and the last reply stands. */
+  acquireAgain(): Promise<Turn | false> | undefined;
   /** The last thing before an attempt leaves. */
   beforeSend?(hop: Hop): unknown;
   /** Never rejects. */
@@ -34,37 +36,35 @@ export interface Ending<Response> {
   readonly durationMs: number;
 }
 
-/** The wait after this process had no connection fit to use, which gives others time to free one. */
-const LOCAL_DELAY_MS = 20;
-
 /** Takes one request to its end: acquire, send, judge, wait, and again. It never rejects. */
-export async function exchange<Response>(
+export function exchange<Response>(call: Call, policy: Policy, driver: Driver<Response>): Promise<Ending<Response>> {
+  // Thousands of a batch's requests wait here, long enough for the collector to count them as old. The loop begins only
+  // after this wait, or its variables would keep every response's garbage alive until a major GC.
+  const waiting = driver.acquire();
+  if (!waiting) return makeAttempts(call, policy, driver, undefined);
+  return waiting.then(
+    (turn) => makeAttempts(call, policy, driver, turn),
+    (error) => ({ judgement: { ...NOT_SENT, failure: { error, kind: "final" } }, durationMs: 0 }),
+  );
+}
+
+async function makeAttempts<Response>(
   call: Call,
   policy: Policy,
   driver: Driver<Response>,
+  turn: Turn | undefined,
 ): Promise<Ending<Response>> {
   const { method, url, signal } = call;
   const { habits } = driver;
   const timeoutMs = policy.timeoutMs ?? call.defaultTimeoutMs;
   let judgement: Judgement<Response> = NOT_SENT;
-  let turn: Turn | undefined;
   let retries: Retries | undefined;
   let firstStartedAt: number | undefined;
   let leftMs = policy.totalTimeoutMs;
   try {
     for (;;) {
-      // Acquire.
-      const waiting = driver.acquire(judgement !== NOT_SENT);
-      const granted = waiting && (await waiting);
-      if (granted === false) break;
-      turn = granted;
+      // Prepare.
       signal?.throwIfAborted();
-      if (restsOnDoubtedPage(call, policy, judgement)) {
-        turn?.release();
-        judgement = { ...judgement, state: "unknown" };
-        break;
-      }
-
       const unauthorized = judgement.next === "new-token";
       const shared = policy.credentials
         ? await raceAbort(policy.credentials(call, unauthorized, Math.min(timeoutMs, leftMs)), signal)
@@ -106,22 +106,28 @@ export async function exchange<Response>(
       const { next, state, reply, failure } = judgement;
       leftMs = limits.deadline - performance.now();
       if (next === "end" || (next === "new-token" && unauthorized)) break;
-      if (failure?.kind === "local" && leftMs > LOCAL_DELAY_MS) {
-        call.attempts--;
-        leftMs -= LOCAL_DELAY_MS;
-        await sleep(LOCAL_DELAY_MS, signal);
-        continue;
-      }
       retries ??= new Retries(policy);
       const delayMs = retries.next(judgement, excused, leftMs);
       if (delayMs === undefined) break;
       leftMs -= delayMs;
       signal?.throwIfAborted();
-      const attempt = call.attempts;
+      const { attempts: attempt } = call;
       const event = { method, url, attempt, delayMs, excused, state, error: failure?.error, result: reply.response };
-      await raceAbort(driver.onRetry(event), signal);
+      // An attempt for which this process had no connection is as if it had not been made.
+      if (failure?.kind === "local") call.attempts--;
+      else await raceAbort(driver.onRetry(event), signal);
       reply.discard?.();
       if (next === "retry") await sleep(delayMs, signal);
+
+      // Acquire again.
+      const granted = await driver.acquireAgain();
+      if (granted === false) break;
+      turn = granted;
+      if (restsOnDoubtedPage(call, policy, judgement)) {
+        turn?.release();
+        judgement = { ...judgement, state: "unknown" };
+        break;
+      }
     }
     const { reply } = judgement;
     if (reply.finish) {

@@ -2,6 +2,9 @@ import { createSchedule } from "@dogged/backoff";
 import type { Judgement } from "./judge.js";
 import type { Policy } from "./options.js";
 
+/** The wait after this process had no connection fit to use, which gives others time to free one. */
+const LOCAL_DELAY_MS = 20;
+
 /** The attempts that one request has left, and the wait before each. */
 export class Retries {
   private failures = 0;
@@ -12,9 +15,10 @@ export class Retries {
   }
 
   /** The wait before the next attempt, or undefined if there must be none. An `excused` failure is not counted. */
-  next({ next, meaning }: Judgement<unknown>, excused: boolean, leftMs: number): number | undefined {
+  next({ next, meaning, failure }: Judgement<unknown>, excused: boolean, leftMs: number): number | undefined {
     const { policy } = this;
     if (next === "new-token") return policy.credentials ? 0 : undefined;
+    if (failure?.kind === "local") return LOCAL_DELAY_MS < leftMs ? LOCAL_DELAY_MS : undefined;
     const askedMs = meaning.retryAfterMs ?? 0;
     if (askedMs > policy.maxWaitMs || (!excused && ++this.failures >= policy.maxAttempts)) return;
     const delayMs = Math.max(this.schedule(this.failures || 1), askedMs);

@@ -43,6 +43,10 @@ export class SingleDriver implements Driver<Response> {
     return this.client.lane?.acquire(this.call);
   }
 
+  acquireAgain(): Promise<Permit> | undefined {
+    return this.acquire();
+  }
+
   async send(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Response>> {
     const { call, client } = this;
     const { signal } = call;
