@@ -106,6 +106,6 @@ export function resultOf(
     error:
       error === undefined
         ? undefined
-        : redact(withWords(describeError(error), state === "ok" ? undefined : content), secrets),
+        : redact(withWords(describeError(error, response?.status), state === "ok" ? undefined : content), secrets),
   };
 }

@@ -21,7 +21,7 @@ interface Fields {
 }
 
 /** An error in the command's terms: it names flags and not options, gives times as people do, and leaves out the URL. */
-export function describeError(error: unknown): string {
+export function describeError(error: unknown, lastStatus?: number): string {
   const { name, status = 0, retryAfterMs = 0, afterMs = 0, cause } = Object(error) as Fields;
   const code = String(codeOf(error) ?? "");
   const message = messageOf(error) || code;
@@ -31,6 +31,11 @@ export function describeError(error: unknown): string {
     const asked = retryAfterMs >= NOTABLE_WAIT_MS ? `, asking for ${wait}` : "";
     return message.replace(/^HTTP \d+(?: from \S+?(?=[:.] |$))?/, statusLine(status) + asked);
   }
+  if (name === "StoppedError")
+    return message.replace(
+      /^The batch was stopped/,
+      `The run stopped${lastStatus ? ` after ${statusLine(lastStatus)}` : ""}`,
+    );
   if (name === "PausedError") return `The server asked for ${wait} (see --max-wait)`;
   if (name === "GaveUpError")
     return `Gave up on the server after ${duration(afterMs)} with no success (see --max-wait)`;

@@ -6,6 +6,7 @@ import type { Rate } from "../options.js";
 import type { Item } from "../request/build.js";
 import { describeAttempt, type Result, resultOf } from "../result.js";
 import type { Job } from "./job.js";
+import { ServerErrors } from "./server-errors.js";
 
 /** A row that waits while the server takes others would hold up the output, and the end of the job. */
 const LONGEST_LONE_WAIT_MS = 10 * 60_000;
@@ -42,8 +43,17 @@ export function sharedHeaders({ plan: { headers = {} }, token, stopper }: Job): 
   return ({ refresh }) => (refresh ? token.renew().then(current, giveUp) : current());
 }
 
-/** The hooks that keep the progress, `-v` and the trial informed. */
-function observers<Input, Value>({ builder, waiting, trace, trial }: Job): NodeFetchAllOptions<Input, Value> {
+/** The hooks that feed the progress and `-v`, and the rules for ending a row or the job early. */
+function observers<Input, Value>({
+  options,
+  builder,
+  stopper,
+  waiting,
+  trace,
+  trial,
+}: Job): NodeFetchAllOptions<Input, Value> {
+  const waitsRegardless = options.keepGoing || options.maxWait !== undefined;
+  const serverErrors = waitsRegardless ? undefined : new ServerErrors(stopper.fail);
   const secretsOf = (input: Input): string[] => [...((input as Partial<Item>).secrets ?? []), ...builder.secrets];
   return {
     beforeSend(info) {
@@ -55,12 +65,14 @@ function observers<Input, Value>({ builder, waiting, trace, trial }: Job): NodeF
       // Throwing here ends the row, in the state that its last answer left it.
       if (result && !excused && delayMs > LONGEST_LONE_WAIT_MS) throw new HttpError(result);
       const cause = (): string => describeAttempt(result, error, secretsOf(input));
+      serverErrors?.note(index, result?.status);
       waiting.retrying(event, delayMs, cause);
       trace?.answered(index, input, result, `${cause()}; trying again in ${Math.round(delayMs)} ms or more`);
     },
     onOutcome(outcome) {
       const { index, input, response, state, error, attempts } = outcome;
       const result = (): Result => resultOf(outcome, secretsOf(input));
+      serverErrors?.note(index, response?.status);
       waiting.ended(outcome);
       trial.ended(input as Item, result);
       if (attempts > 0) trace?.answered(index, input, response, error ? `${state}: ${result().error}` : state);

@@ -14,9 +14,9 @@ export class LongWaits {
 
   constructor(readonly maxWaitMs: number) {}
 
-  /** Whether an announced pause is still on. */
-  get isPaused(): boolean {
-    return Date.now() < this.#pausedUntil;
+  /** Whether an announced wait is still on. */
+  get isWaiting(): boolean {
+    return Date.now() < this.#pausedUntil || this.#outage?.isAnnounced === true;
   }
 
   /** Returns the line for a long wait that has not been announced yet. */
@@ -31,7 +31,7 @@ export class LongWaits {
       if (this.#outage.isAnnounced || now - this.#outage.since < LONG_OUTAGE_MS) return undefined;
       this.#outage.isAnnounced = true;
       const until = timeOfDay(this.#outage.since + this.maxWaitMs);
-      return `Waiting: the server is not answering, and is tried until ${until}. ${WAYS_OUT}`;
+      return `Waiting: the server is down, and is tried until ${until} at the latest. ${WAYS_OUT}`;
     }
     const why = pausedUntil - Math.max(now, this.#pausedUntil) >= LONG_PAUSE_MS && pauseText(progress);
     if (!why) return undefined;

@@ -8,6 +8,7 @@ import { printable, rows } from "./words.js";
 
 const LIVE_EVERY_MS = 80;
 const PLAIN_EVERY_MS = 10_000;
+const PLAIN_WHILE_WAITING_MS = 300_000;
 const SPEED_WINDOW_MS = 10_000;
 const SPEED_WINDOW_ROWS = 10;
 
@@ -77,10 +78,10 @@ export async function createProgress(quiet = false): Promise<Progress> {
       shownAt = performance.now();
       return (progress) => {
         const news = longWaits.announce(progress);
-        if (news) say(news);
-        if (!live && longWaits.isPaused) return;
+        if (news) say([news, ...waiting.describe()].join("\n  "));
         const now = performance.now();
-        if (printing || now - shownAt < (live ? LIVE_EVERY_MS : PLAIN_EVERY_MS)) return;
+        const plainEveryMs = longWaits.isWaiting ? PLAIN_WHILE_WAITING_MS : PLAIN_EVERY_MS;
+        if (printing || now - shownAt < (live ? LIVE_EVERY_MS : plainEveryMs)) return;
         shownAt = now;
         const counts = { ...done };
         for (const state of STATES) counts[state] += progress[state];

@@ -72,7 +72,7 @@ describe("progress", () => {
   test("says until what time it tries a server that is down", async () => {
     const { printed, tick } = await watch();
     for (const ms of [0, 4000, 1000, 1000]) tick(ms, { reason: "outage" });
-    expect(printed).toEqual([expect.stringMatching(/not answering.* until 10:00:00/)]);
+    expect(printed).toEqual([expect.stringMatching(/is down.* until 10:00:00/)]);
   });
 
   test("names the stuck rows, each with its reason", async () => {

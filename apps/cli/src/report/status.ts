@@ -19,7 +19,7 @@ const REASONS: Record<string, string> = {
   rate: "keeping to the rate limit",
   "retry-after": "the server asked for a pause",
   quota: "the server's quota is spent",
-  outage: "the server is not answering",
+  outage: "the server is down",
 };
 
 /** Why nothing is being sent, and until when. */
