@@ -2,7 +2,7 @@ import { check, type Rule } from "@dogged/internal";
 import { Entry, isUnfinished } from "./entry.js";
 import { JournalError } from "./errors.js";
 import type { JournalFile } from "./file/journal-file.js";
-import { digest, type Result, type ResultRecord } from "./file/records.js";
+import { digest, type Identity, type Result, type ResultRecord } from "./file/records.js";
 import type { Id } from "./types.js";
 
 /** A result as a program's calls store it. */
@@ -83,7 +83,7 @@ export class Calls {
       throw new RangeError(`Only an unknown id can be marked; ${JSON.stringify(id)} is ${state}`);
     }
     const last = this.file.resultAt(latest.offset);
-    return new Entry(this.file, { row, id: last.id, request: last.request }, true, last);
+    return new Entry(this.file, { row, id: last.id, request: last.request, order: last.order }, true, last);
   }
 
   #take(row: string, call: Call): Hold {
@@ -99,9 +99,14 @@ export class Calls {
     const { file } = this;
     if (file.fault?.code === "CLOSED") throw file.fault;
     const { retryFailed, since = 0 } = this.options;
-    const identity = { row, id: target === undefined ? undefined : digest(`url:${target}`), request: digest(asks) };
     const offset = file.history.latest(row)?.offset ?? -1;
     const recorded = offset < since ? undefined : file.resultAt(offset);
+    const identity: Identity = { row, request: digest(asks) };
+    if (target !== undefined) {
+      identity.id = digest(`url:${target}`);
+      // Writes to one URL go one at a time, so they first reach the journal in the order of the input.
+      identity.order = recorded?.order ?? file.end;
+    }
 
     const isChanged = recorded !== undefined && recorded.request !== identity.request;
     // What was never applied may be put right and sent under the same id.
@@ -116,8 +121,8 @@ export class Calls {
       standing: isDue ? undefined : last,
       isRecent: offset >= file.length,
       checkOrder() {
-        // Writes to one URL go one at a time, so one that was recorded after this one also comes after it in the input.
-        if (!recorded || !identity.id || (file.history.appliedAt(identity.id) ?? 0) <= latestOffset(file, row)) return;
+        const appliedAt = recorded && identity.id && file.history.appliedAt(identity.id);
+        if (!appliedAt || (file.resultAt(appliedAt).order ?? 0) <= (identity.order ?? 0)) return;
         const message = `${JSON.stringify(id)} was not sent again, because it would undo a later write to the same URL.`;
         throw new JournalError("SUPERSEDED", message);
       },
@@ -131,5 +136,3 @@ export class Calls {
     else this.#held.delete(row);
   }
 }
-
-const latestOffset = (file: JournalFile, row: string): number => file.history.latest(row)?.offset ?? 0;

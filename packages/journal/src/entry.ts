@@ -56,8 +56,8 @@ export class Entry {
     if (!file || !write || this.#isAnnounced) return undefined;
     this.#isAnnounced = true;
     this.#keyedAt = keyed || key !== undefined ? (this.#keyedAt ?? Date.now()) : undefined;
-    const { row, id, request } = this.identity;
-    file.append({ type: "sending", row, id, request, key, keyedAt: this.#keyedAt, repeatable });
+    const { row, id, request, order } = this.identity;
+    file.append({ type: "sending", row, id, request, order, key, keyedAt: this.#keyedAt, repeatable });
     return file.sync();
   }
 
@@ -95,9 +95,9 @@ export class Entry {
   }
 
   #record(result: Result, state: State, again: boolean): ResultRecord {
-    const { row, id, request } = this.identity;
+    const { row, id, request, order } = this.identity;
     const applied = state === "unknown" || (state === "ok" && this.isWrite);
-    const record: ResultRecord = Object.assign({ type: "result" as const, row, id, request }, result);
+    const record: ResultRecord = Object.assign({ type: "result" as const, row, id, request, order }, result);
     record.state = state;
     record.key = this.key;
     record.keyedAt = state === "unknown" ? this.#keyedAt : undefined;

@@ -168,6 +168,29 @@ describe.concurrent("fetchAll with a journal", () => {
     expect(server.applied.map(({ body }) => body)).toEqual(['{"id":"new"}']);
   });
 
+  test("sends PUTs to one URL again in their order, also across runs", async ({ serve, send, expect }) => {
+    const refusals = { a: 1, b: 1, c: 2 };
+    const server = await serve({
+      script: ({ body, visit }) => (visit <= refusals[JSON.parse(body).id] ? 422 : undefined),
+    });
+    const requests = Object.keys(refusals).map((id) => post(server.url, id, { method: "PUT" }));
+    for (const _ of [1, 2, 3]) await send(requests, {}, { retryFailed: true });
+    expect(server.applied.map(({ body }) => JSON.parse(body).id)).toEqual(["a", "b", "c"]);
+  });
+
+  test("gives back large results no faster than they are read", async ({ serve, send, run, expect }) => {
+    const server = await serve({ handle: () => ({ body: "x".repeat(10_000) }) });
+    const requests = Array.from({ length: 50 }, (_, at) => post(server.url, `${at}`));
+    await send(requests);
+    await run(async (journal) => {
+      let ahead = 0;
+      for await (const _ of fetchAll(requests, { journal, maxBufferedBytes: 30_000, onOutcome: () => ahead++ })) {
+        await new Promise(setImmediate);
+        expect(ahead--).toBeLessThan(8);
+      }
+    });
+  });
+
   test("verifies what an earlier run left unknown, and remembers the result", async ({ serve, send, expect }) => {
     const faults = { there: "apply-500", absent: 500 };
     const server = await serve({

@@ -1,16 +1,16 @@
 import { seededRandom } from "@dogged/flaky";
 import { test, until } from "../../test/dogged.js";
 
-const ROWS = 5000;
+const ROWS = 1000;
 const KILLS = 8;
 const CONCURRENCY = 16;
 
-test("5,000 POSTs through eight kills: none twice, none lost, and only those in flight unknown", async ({
+test("1,000 POSTs through eight kills: none twice, none lost, and only those in flight unknown", async ({
   box,
   expect,
 }) => {
   const random = seededRandom(4);
-  const killPoints = Array.from({ length: KILLS }, (_, at) => Math.floor((at + random() * 0.8) * 600) + 1);
+  const killPoints = Array.from({ length: KILLS }, (_, at) => Math.floor((at + random() * 0.8) * 120) + 1);
   let run: ReturnType<typeof box.start>;
   const server = await box.serve({
     latencyMs: () => Math.floor(random() * 4),

@@ -13,6 +13,9 @@ export interface Setting {
 /** A value this long may be a secret whatever its name, as the path of a webhook is. */
 const SECRET_LENGTH = 16;
 
+/** A name such as `AUTH_HOST` says where a job goes, though it has a credential's word in it. */
+const ADDRESS = /(?:url|uri|host|domain|name|stage|env|region)$/i;
+
 interface Use {
   name: string;
   isCredential: boolean;
@@ -24,7 +27,7 @@ function usesIn(source: string, holdsCredential = false): Use[] {
     if (!placeholder.startsWith("env:")) return [];
     const name = placeholder.slice("env:".length);
     const isInPlace = isPlaceOfSecret(texts.slice(0, at + 1).join("_"), texts.slice(at + 1).join("_"));
-    return { name, isCredential: holdsCredential || isInPlace || isSecretVariable(name) };
+    return { name, isCredential: holdsCredential || isInPlace || (isSecretVariable(name) && !ADDRESS.test(name)) };
   });
 }
 
@@ -41,6 +44,7 @@ export function findSettings({ url = "", header = [], user = "" }: Options, bodi
   for (const { name, isCredential } of uses) if (isCredential) names.delete(name);
   return [...names].map((name) => {
     const value = process.env[name]?.trim() ?? "";
-    return { name, value, showsInAnswers: value.length < SECRET_LENGTH && inUrl.some((use) => use.name === name) };
+    const mayBeSecret = value.length >= SECRET_LENGTH || isSecretVariable(name);
+    return { name, value, showsInAnswers: !mayBeSecret && inUrl.some((use) => use.name === name) };
   });
 }

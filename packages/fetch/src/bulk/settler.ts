@@ -1,5 +1,6 @@
 import { isThenable, sleep } from "@dogged/internal";
 import { withState } from "../policy/stated-error.js";
+import type { State } from "../policy/types.js";
 import { IDEMPOTENCY_KEY } from "../request/header-map.js";
 import { asRequest } from "../request/parts.js";
 import type { Backlog } from "./backlog.js";
@@ -114,8 +115,18 @@ export class Settler<Input, Value> {
     const outcome = await item.run();
     if (outcome.state === "ok") verifier?.noteApplied({ input: item.input, endedAt: performance.now() });
     verifier?.writeEnded();
-    const state = entry?.ended(outcome, isInterrupted(item, outcome.error)) ?? outcome.state;
+    const state = this.#record(entry, outcome, isInterrupted(item, outcome.error));
     return state === outcome.state ? outcome : restated(outcome, state);
+  }
+
+  /** Returns the outcome's state in the light of earlier runs. A journal that throws costs the batch, and not the outcome. */
+  #record(entry: JournalEntry | undefined, outcome: FetchOutcome<Input, Value>, interrupted: boolean): State {
+    try {
+      return entry?.ended(outcome, interrupted) ?? outcome.state;
+    } catch (error) {
+      this.stopFor(error);
+      return outcome.state;
+    }
   }
 
   async #verify(
@@ -146,7 +157,7 @@ export class Settler<Input, Value> {
         outcome = finding
           ? { ...outcome, ...asVerified(call.url), value: undefined as Value }
           : restated(outcome, "failed");
-        entry?.ended(outcome, false);
+        this.#record(entry, outcome, false);
       }
     }
     return outcome;
@@ -165,9 +176,6 @@ function isInterrupted(
   return error instanceof StoppedError || causes.some(isReason);
 }
 
-function restated<Input, Value>(
-  outcome: FetchOutcome<Input, Value>,
-  state: FetchOutcome["state"],
-): FetchOutcome<Input, Value> {
+function restated<Input, Value>(outcome: FetchOutcome<Input, Value>, state: State): FetchOutcome<Input, Value> {
   return { ...outcome, state, error: withState(outcome.error, state) } as FetchOutcome<Input, Value>;
 }

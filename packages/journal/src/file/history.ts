@@ -33,6 +33,9 @@ function unpack(packed: number): Latest {
   };
 }
 
+/** No record is at this offset, which is that of the first line. */
+const NOWHERE = 0;
+
 /** An index of a journal's records. The results themselves stay on disk. */
 export class History {
   /** The last record of each type that is not about a row. */
@@ -54,16 +57,20 @@ export class History {
 
   /** The offset of the last write under this `id` that was applied, or may have been. */
   appliedAt(id: string): number | undefined {
-    return this.#lastApplied.get(id) || undefined;
+    const offset = this.#lastApplied.get(id);
+    return offset === NOWHERE ? undefined : offset;
   }
 
   add(record: JournalRecord, offset: number): void {
     if (isNote(record)) return void Object.assign(this.notes, { [record.type]: { ...record, offset } });
     if (!this.#isIndexing) return;
     const { row, id, request, state, again = false, applied = false } = asResult(record);
-    // A write that was unknown, and has been found absent, no longer counts. No record is at offset 0.
-    if (id !== undefined && !applied && this.appliedAt(id) === this.latest(row)?.offset) this.#lastApplied.set(id, 0);
-    this.#rows.set(row, pack({ offset, state, again, applied, isCall: request !== undefined }));
+    const isCall = request !== undefined;
+    // An unknown row that has been found absent frees its id. A call's URL stays taken, since others may have written to it.
+    if (id !== undefined && !applied && !isCall && this.appliedAt(id) === this.latest(row)?.offset) {
+      this.#lastApplied.set(id, NOWHERE);
+    }
+    this.#rows.set(row, pack({ offset, state, again, applied, isCall }));
     if (id === undefined) return;
     if (record.type === "sending") return void this.#inFlight.set(row, { id, offset });
     this.#inFlight.delete(row);

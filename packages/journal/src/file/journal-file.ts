@@ -52,6 +52,11 @@ export class JournalFile {
     return this.#isClosed ? new JournalError("CLOSED", `${this.path} has been closed.`) : this.#log?.fault;
   }
 
+  /** The offset of the next record. */
+  get end(): number {
+    return this.#log?.end ?? this.length;
+  }
+
   /** The result that the row's record at `offset` stands for. */
   resultAt(offset: number): ResultRecord {
     const line = this.#lineAt(offset) ?? (this.flush() ? undefined : this.#lineAt(offset));

@@ -1,5 +1,6 @@
 import { closeSync, constants, copyFileSync, fdatasync, fstatSync, ftruncateSync, openSync, statSync } from "node:fs";
 import { promisify } from "node:util";
+import { noop } from "@dogged/internal";
 import { cannotWrite, codeOf, JournalError } from "../errors.js";
 import { writeAt } from "./disk.js";
 import { FIRST_LINE, lineOf } from "./records.js";
@@ -7,8 +8,6 @@ import { OWNER_ONLY, replaceFile, syncFolder } from "./replace.js";
 
 const syncData = promisify(fdatasync);
 
-/** This many waiting writes start a sync without waiting for more. */
-const MOST_WAITERS = 256;
 const MOST_UNWRITTEN_BYTES = 1_000_000;
 /** How often a journal that has nothing to write checks that its file is still in place. */
 const CHECK_EVERY_MS = 1000;
@@ -27,8 +26,9 @@ export class Log {
   #writeFailure: JournalError | undefined;
   #wasOverwritten = false;
   #lastSync: Promise<void> = Promise.resolve();
-  /** How many are waiting for a sync that has not yet started. */
-  #waiters = 0;
+  #syncBeforeLast: Promise<void> = Promise.resolve();
+  /** The last sync has not yet started, so more lines can join it. */
+  #isGathering = false;
   readonly #watch = setInterval(() => this.#writeChecked(), CHECK_EVERY_MS);
 
   /** Keeps the first `length` bytes of the file. `onFault` hears of the first fault. */
@@ -53,9 +53,14 @@ export class Log {
     process.on("exit", this.flush);
   }
 
+  /** Where the next line will be. */
+  get end(): number {
+    return this.#written + this.#unwrittenBytes;
+  }
+
   /** Returns the line's offset. */
   append(line: string): number {
-    const offset = this.#written + this.#unwrittenBytes;
+    const offset = this.end;
     if (this.#unwritten === "") setImmediate(this.flush);
     this.#unwritten += line;
     this.#unwrittenBytes += Buffer.byteLength(line);
@@ -71,14 +76,17 @@ export class Log {
 
   /** Resolves once every line so far is on the disk, where a power cut cannot lose it. It rejects after any fault. */
   sync(): Promise<void> {
-    if (this.#waiters++ === 0) this.#lastSync = this.#syncAfter(this.#lastSync);
+    if (!this.#isGathering) {
+      this.#isGathering = true;
+      [this.#syncBeforeLast, this.#lastSync] = [this.#lastSync, this.#syncAfter(this.#syncBeforeLast, this.#lastSync)];
+    }
     return this.#lastSync;
   }
 
   /** Stores what it can. On a full disk it calls `makeRoom`, for as long as that says that it has freed some. */
   async finish(makeRoom?: () => boolean): Promise<void> {
     this.#writeChecked();
-    await this.sync().catch(() => {});
+    await this.sync().catch(noop);
     clearInterval(this.#watch);
     process.off("exit", this.flush);
     if (this.#wasOverwritten) return this.#markGap();
@@ -143,15 +151,14 @@ export class Log {
     } catch {}
   }
 
-  async #syncAfter(previous: Promise<void>): Promise<void> {
-    await previous.catch(() => {});
-    // While each turn of the event loop brings more writes, the process is busy anyway, and one sync can serve them all.
-    for (let seen = 0; seen < this.#waiters && this.#waiters < MOST_WAITERS; ) {
-      seen = this.#waiters;
-      await new Promise(setImmediate);
-    }
-    this.#waiters = 0;
+  /** Two syncs may run at once, so that a write seldom waits for one that is not its own. */
+  async #syncAfter(beforeLast: Promise<void>, last: Promise<void>): Promise<void> {
+    await beforeLast.catch(noop);
+    await new Promise(setImmediate);
+    this.#isGathering = false;
     if (!this.flush()) await syncData(this.fd).catch((error) => this.#failWriting(error));
+    // The system reports a failed write to only one of two syncs.
+    await last.catch(noop);
     if (this.fault) throw this.fault;
   }
 

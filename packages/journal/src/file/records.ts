@@ -12,13 +12,15 @@ export type State = (typeof STATES)[number];
 /** 96 bits of SHA-256. The journal holds these in place of requests. */
 export const digest = (text: string): string => hash("sha256", text, "hex").slice(0, 24);
 
-/** Which row a record is about. Each field is a digest. */
+/** Which row a record is about. Each string is a digest. */
 export interface Identity {
   row: string;
   /** What the write is about: its id in the command, and the URL of a PUT, PATCH or DELETE in a program. */
   id?: string | undefined;
   /** The request, where `row` stands for an id alone. */
   request?: string | undefined;
+  /** Among a program's writes to one URL, a later one has a higher number. It stays the same when one is sent again. */
+  order?: number | undefined;
 }
 
 interface RowRecord extends Identity {
