@@ -31,6 +31,11 @@ export default (): Promise<void> =>
           (rows) => [listing(rows), "--next", "link", "--each", "body"],
         ],
         "--next link --each, to CSV": ["out.csv", (rows) => [listing(rows), "--next", "link", "--each", "body"]],
+        "--next with {page}": [
+          "out.jsonl",
+          (rows) => [`${listing(rows)}&page=1`, "--next", `${listing(rows)}&page={page}`, "--each", "body"],
+        ],
+        "--batch 100 --row": ["out.csv", (rows) => [...to(rows, "/batch"), ...batch, "--row", '{"key": "{visit_id}"}']],
         "--batch 100 --each": ["out.csv", (rows) => [...to(rows, "/batch"), ...batch]],
         "--save, 1 kB each": [
           "out.csv",

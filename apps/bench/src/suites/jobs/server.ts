@@ -26,7 +26,7 @@ const pages: Route = async (query, _, response) => {
   if (query.has("delayMs")) await sleep(Number(query.get("delayMs")));
   const links = [page < total ? link(page + 1, "next") : [], query.has("last") ? link(total, "last") : []].flat();
   if (links.length > 0) response.setHeader("link", links.join(", "));
-  return Array.from({ length: PAGE_SIZE }, (_, at) => visit((page - 1) * PAGE_SIZE + at));
+  return Array.from({ length: page > total ? 0 : PAGE_SIZE }, (_, at) => visit((page - 1) * PAGE_SIZE + at));
 };
 
 /** Takes ranges, and is cut at even steps through the file, `cuts` times. */
