@@ -1,3 +1,4 @@
+import { closeSync } from "node:fs";
 import { constants } from "node:os";
 
 /**
@@ -7,6 +8,17 @@ import { constants } from "node:os";
 const ECHO_MS = 300;
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** As it exits, Node restores the terminal's settings, and crashes if the terminal has gone. It skips a closed stream. */
+function closeStandardStreams(): void {
+  for (const fd of [0, 1, 2]) {
+    try {
+      closeSync(fd);
+    } catch {
+      // It was closed already.
+    }
+  }
+}
 
 /** The reasons to end early. A fault or a first signal lets requests in flight finish, and a second signal does not. */
 export class Stopper {
@@ -22,6 +34,7 @@ export class Stopper {
   #expectsEcho = false;
 
   constructor(readonly say: (text: string) => void) {
+    process.once("SIGHUP", () => process.on("exit", closeStandardStreams));
     for (const signal of SIGNALS) process.on(signal, () => this.#interrupt(signal));
   }
 
