@@ -9,12 +9,13 @@ export default async function (): Promise<void> {
   const rows: Record<string, string | number>[] = [];
   await inFolder((path) =>
     withServer(false, async (origin) => {
-      async function measure(Run: string, Rows: number): Promise<void> {
-        const { seconds, cpuUs, megabytes } = await node(JOB, origin, String(Rows), path("job.journal"));
+      async function measure(Run: string, Rows: number, ...journal: string[]): Promise<void> {
+        const { seconds, cpuUs, megabytes } = await node(JOB, origin, String(Rows), ...journal);
         rows.push({ Run, Rows, Seconds: seconds, "CPU µs a row": cpuUs / Rows, "Peak MB": megabytes });
       }
-      await measure("First", 1_000_000);
-      await measure("Resumed, with 1,000 rows added", 1_001_000);
+      await measure("With no journal", 250_000);
+      await measure("First", 1_000_000, path("job.journal"));
+      await measure("Resumed, with 1,000 rows added", 1_001_000, path("job.journal"));
     }),
   );
   printTable("POSTs through fetchAll, with a journal", rows);

@@ -1,16 +1,28 @@
 import type { Call } from "../policy/call.js";
 import { findings } from "../policy/explain.js";
-import { Buffered } from "../response/buffered-response.js";
+import { Buffered, type LazyHeaders } from "../response/buffered-response.js";
 import { HttpError } from "../response/ensure-ok.js";
 import type { EarlierOutcome } from "./journal-types.js";
 import type { FetchOutcome, ItemInfo } from "./types.js";
 
+class StoredHeaders implements LazyHeaders {
+  constructor(private readonly values: Record<string, string>) {}
+
+  get(name: string): string | null {
+    return Object.hasOwn(this.values, name) ? (this.values[name] as string) : null;
+  }
+
+  build(): Headers {
+    return new Headers(this.values);
+  }
+
+  record(): Record<string, string> {
+    return this.values;
+  }
+}
+
 function responseOf({ status, url, headers, body }: NonNullable<EarlierOutcome["response"]>): Buffered {
-  const response = new Buffered(status, url, {
-    get: (name) => (Object.hasOwn(headers, name) ? (headers[name] as string) : null),
-    build: () => new Headers(headers),
-    record: () => headers,
-  });
+  const response = new Buffered(status, url, new StoredHeaders(headers));
   response.fill([body], body.length);
   return response;
 }

@@ -14,13 +14,15 @@ import type { FetchOutcome, RequestSpec } from "./types.js";
 import { type Finding, Verifier, VerifyError } from "./verifier.js";
 
 /** A long run of replays needs no I/O, so it gives way this often to requests in flight and to Ctrl-C. */
-const REPLAYS_PER_TURN = 4096;
+const REPLAYS_PER_TURN = 2048;
 
 /** Takes items to their end under `journal` and `verify`: it replays what has ended, and looks up what is unknown. */
 export class Settler<Input, Value> {
   readonly #startedAt = performance.now();
   readonly #verifier: Verifier<Input> | undefined;
   #replays = 0;
+  /** Holds back every item, since those that went on would pile up behind one that waits. */
+  #pause: Promise<void> | undefined;
 
   constructor(
     private readonly settings: Settings<Input, Value>,
@@ -42,7 +44,7 @@ export class Settler<Input, Value> {
     let entry: JournalEntry | undefined;
     if (journal) {
       // A replay brings its whole body at once, so it has to wait for room as a request would.
-      while (backlog.blocks(item.index)) await backlog.room(item.index);
+      while (this.#pause || backlog.blocks(item.index)) await (this.#pause ?? backlog.room(item.index));
       try {
         const tracking = this.#track(journal, item);
         entry = isThenable(tracking) ? await tracking : tracking;
@@ -104,7 +106,13 @@ export class Settler<Input, Value> {
     }
     const bytes = sizeOf(outcome);
     this.backlog.add(bytes);
-    await (++this.#replays % REPLAYS_PER_TURN === 0 ? sleep(0) : undefined);
+    if (++this.#replays % REPLAYS_PER_TURN === 0) {
+      this.#pause = sleep(0).then(() => {
+        this.#pause = undefined;
+      });
+    }
+    // The items that start in the same turn see these bytes. Later ones see them as the outcome's own.
+    await undefined;
     this.backlog.release(item.index, bytes);
     return outcome;
   }
