@@ -2,14 +2,54 @@ import { noop } from "./noop.js";
 
 type Listener = (reason: unknown) => void;
 
-const listenersOf = /* @__PURE__ */ new WeakMap<AbortSignal, Set<{ listener: Listener }>>();
+/**
+ * A node in the circular list of a signal's listeners. It is not a Set, because as a Set churns, its outgrown tables
+ * keep the listeners that have left alive until a major GC, with all that they refer to.
+ */
+class Entry {
+  previous: Entry = this;
+  next: Entry = this;
+
+  constructor(public listener: Listener) {}
+
+  insertBefore(other: Entry): void {
+    this.previous = other.previous;
+    this.next = other;
+    other.previous.next = this;
+    other.previous = this;
+  }
+
+  /** Leaves it in a list of its own, where it keeps nothing alive and removing it again does nothing. */
+  remove(): void {
+    this.previous.next = this.next;
+    this.next.previous = this.previous;
+    this.previous = this;
+    this.next = this;
+    this.listener = noop;
+  }
+}
+
+/** For each signal, the node that marks the ends of its list. */
+const heads = /* @__PURE__ */ new WeakMap<AbortSignal, Entry>();
 
 /** The one real listener of each signal. */
 function notifyAll(this: AbortSignal): void {
-  const entries = listenersOf.get(this) ?? [];
-  listenersOf.delete(this);
+  const head = heads.get(this) as Entry;
   this.removeEventListener("abort", notifyAll);
-  for (const { listener } of entries) listener(this.reason);
+  while (head.next !== head) {
+    const { listener } = head.next;
+    head.next.remove();
+    listener(this.reason);
+  }
+}
+
+function headOf(signal: AbortSignal): Entry {
+  let head = heads.get(signal);
+  if (!head) {
+    head = new Entry(noop);
+    heads.set(signal, head);
+  }
+  return head;
 }
 
 /**
@@ -20,16 +60,12 @@ function notifyAll(this: AbortSignal): void {
  */
 export function onAbort(signal: AbortSignal | null | undefined, listener: Listener): () => void {
   if (!signal || signal.aborted) return noop;
-  let entries = listenersOf.get(signal);
-  if (!entries) {
-    entries = new Set();
-    listenersOf.set(signal, entries);
-  }
-  if (!entries.size) signal.addEventListener("abort", notifyAll);
-  // Wrapped, so that one function can listen twice.
-  const entry = { listener };
-  entries.add(entry);
+  const head = headOf(signal);
+  if (head.next === head) signal.addEventListener("abort", notifyAll);
+  const entry = new Entry(listener);
+  entry.insertBefore(head);
   return () => {
-    if (entries.delete(entry) && !entries.size) signal.removeEventListener("abort", notifyAll);
+    entry.remove();
+    if (head.next === head) signal.removeEventListener("abort", notifyAll);
   };
 }
