@@ -61,10 +61,11 @@ export function fetchAll<Input extends FetchRequest, Value = undefined>(
   const route = routeFor({ tls, fetch, dispatcher });
   const direct = undiciTransport(route, dispatcher as Dispatcher | undefined);
   const viaFetch = fetchTransport(fetch, nodePlatform({ route, ownFetch: !!fetch, ownTls: !!tls, timesBodies: true }));
-  // Asked for each request, because a mock may be set up after the batch is made.
+  let chosen: Transport | undefined;
+  // Chosen at the first request, because a mock may be set up between making a batch and reading it.
   const transport: Transport = (call, hop, receiver) => {
-    const throughFetch = fetch || (!dispatcher && (fetchIsReplaced() || usersGlobalDispatcher()));
-    (throughFetch ? viaFetch : direct)(call, hop, receiver);
+    chosen ??= fetch || (!dispatcher && (fetchIsReplaced() || usersGlobalDispatcher())) ? viaFetch : direct;
+    chosen(call, hop, receiver);
   };
   return runBatch(requests, options, transport);
 }
