@@ -7,7 +7,9 @@ import type { Attempt, History } from "./types.js";
 
 /** Strikes that make a bad item, once a refused item has succeeded: well over the most that a good item has had. */
 const STRIKES = { least: 3, perGoodStrike: 2 };
-/** Strikes on third or later attempts, and expected failures, after which the cuts so far were a mistake. */
+/** Some attempts of an item wait extra gaps of the pace, so that a pace that is too high cannot always hit that item. */
+export const FAIR_TEST = { everyAttempt: 4, gaps: 3 };
+/** Strikes from the fair test on, or expected failures, after which the cuts so far were a mistake. */
 const PROOF = { strikes: 2, expectedFailures: 4 };
 
 const NO_HISTORY: History = {
@@ -18,6 +20,16 @@ const NO_HISTORY: History = {
   strikes: 0,
   pushedBack: false,
 };
+
+export interface Finding {
+  /** `doubtful` is one more refusal of the same item. `expected` is a first attempt at a cold server. */
+  fault: "server" | "doubtful" | "item" | "expected";
+  /** This server's failures have turned out to say nothing about load. */
+  areCutsMistaken: boolean;
+  /** It adds one to the different items that have failed since the last success. */
+  isNewItem: boolean;
+  isStrike: boolean;
+}
 
 export class Blame {
   successes = 0;
@@ -31,28 +43,8 @@ export class Blame {
   private lateStrikes = 0;
   private expectedFailures = 0;
 
-  /** Whether the failures so far have turned out to say nothing about load. */
-  get areCutsMistaken(): boolean {
+  get isPushbackAboutItems(): boolean {
     return !this.hasRelented && this.lateStrikes >= PROOF.strikes;
-  }
-
-  get isCold(): boolean {
-    return this.expectedFailures >= PROOF.expectedFailures;
-  }
-
-  isBad({ strikes }: History): boolean {
-    return strikes >= (this.hasRelented ? STRIKES.least + STRIKES.perGoodStrike * this.mostGoodStrikes : 1);
-  }
-
-  /** Whether the item of this failed attempt adds one to the different items that have failed since the last success. */
-  isNewEvidence({ serial, history = NO_HISTORY }: Attempt): boolean {
-    if (serial < this.newestSuccess || history.overtaken || history.serial < this.newestSuccess) return false;
-    return history.successes !== this.successes;
-  }
-
-  /** Whether every success so far took more failures than this item has had. */
-  isExpected({ history = NO_HISTORY }: Attempt): boolean {
-    return this.successes > 0 && history.failures < this.fewestFailures;
   }
 
   succeeded({ serial, history = NO_HISTORY }: Attempt): void {
@@ -63,26 +55,28 @@ export class Blame {
     this.fewestFailures = Math.min(this.fewestFailures, history.failures);
   }
 
-  /** Counts a failure, and returns its item's new history. A probe is sent into trouble, so it gets no strike. */
-  failed(attempt: Attempt, pushedBack: boolean, isProbe: boolean): History {
+  /** Counts a failure, and gives its attempt a new history. A probe is sent into trouble, so it gets no strike. */
+  failed(attempt: Attempt, pushedBack: boolean, isProbe: boolean): Finding {
     const before = attempt.history ?? NO_HISTORY;
     const failures = before.failures + 1;
-    if (this.isExpected(attempt)) {
-      this.expectedFailures++;
-      return { ...NO_HISTORY, failures };
+    if (this.successes > 0 && before.failures < this.fewestFailures) {
+      attempt.history = { ...NO_HISTORY, failures };
+      const areCutsMistaken = ++this.expectedFailures >= PROOF.expectedFailures && !isProbe;
+      return { fault: "expected", areCutsMistaken, isNewItem: false, isStrike: false };
     }
-    const overtaken = before.serial < this.newestSuccess;
-    const isStrike = overtaken && pushedBack && !isProbe;
-    if (isStrike && failures >= 3) this.lateStrikes++;
+    const isOvertaken = before.serial < this.newestSuccess;
+    const isStrike = isOvertaken && pushedBack && !isProbe;
+    if (isStrike && failures >= FAIR_TEST.everyAttempt) this.lateStrikes++;
     const strikes = before.strikes + (isStrike ? 1 : 0);
-    const serial = overtaken ? attempt.serial : Math.min(before.serial, attempt.serial);
-    return {
-      failures,
-      serial,
-      successes: this.successes,
-      overtaken: overtaken || before.overtaken,
-      strikes,
-      pushedBack,
-    };
+    const serial = isOvertaken ? attempt.serial : Math.min(before.serial, attempt.serial);
+    const overtaken = isOvertaken || before.overtaken;
+    attempt.history = { failures, serial, successes: this.successes, overtaken, strikes, pushedBack };
+
+    const areCutsMistaken = this.isPushbackAboutItems;
+    const isBad = strikes >= (this.hasRelented ? STRIKES.least + STRIKES.perGoodStrike * this.mostGoodStrikes : 1);
+    const isDoubtful = before.pushedBack && (before.strikes > 0 || !this.hasRelented);
+    const fault = isBad || areCutsMistaken ? "item" : isDoubtful ? "doubtful" : "server";
+    const isNewItem = !overtaken && attempt.serial > this.newestSuccess && before.successes !== this.successes;
+    return { fault, areCutsMistaken, isNewItem, isStrike };
   }
 }

@@ -11,15 +11,13 @@ import type { Attempt, Load } from "./types.js";
 const OUTAGE_ITEMS = 8;
 const FEW = 10;
 /** The share is also the delay in noticing the end. It is `calls / size of the job`, as a big job can afford probes. */
-const GAP = {
-  firstMs: 100,
-  mostMs: 5000,
-  mostRefusedMs: 20_000,
-  calls: 300,
-  leastShare: 1 / 12,
-  mostShare: 0.4,
-  costlyShare: 0.7,
-};
+const GAP = { firstMs: 100, calls: 300, leastShare: 1 / 12, mostShare: 0.4 };
+/** The longest gap. It grows with a long stop too, for the limits that charge for refusals. */
+const LONGEST_GAP = { leastMs: 5000, share: 1 / 8, mostMs: 20_000 };
+/** The share, with no longest gap, where each probe loses an unrepeatable row. */
+const COSTLY_SHARE = 0.7;
+/** Pushback is an outage only once this many probes have been refused too. */
+const OUTAGE_PROBES = 3;
 /** A probe counts as accepted once this multiple of the time that the last refusal took has passed. */
 const REFUSAL_RTTS = 1.5;
 /** The defaults of `giveUpAfterMs`. A server that has worked and now says 429 may count in windows of a minute. */
@@ -32,6 +30,8 @@ const LAST_CHANCE_MS = 1000;
 const GIVEN_UP_MS = 1000;
 /** Failures are forgotten after this long with no call. */
 const IDLE_MS = 10_000;
+
+const clamp = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
 
 export interface Patience {
   giveUpAfterMs?: number | undefined;
@@ -95,7 +95,7 @@ export class Breaker {
     if (this.probe !== Infinity && !this.isOutage) return;
     if (now - this.opensAt > IDLE_MS) this.close();
     this.probe = serial;
-    this.opensAt = now + (this.isOutage ? GAP.mostMs : Math.min(GAP.mostMs, REFUSAL_RTTS * this.refusalRttMs));
+    this.opensAt = now + Math.min(LONGEST_GAP.leastMs, this.isOutage ? Infinity : REFUSAL_RTTS * this.refusalRttMs);
   }
 
   /** A probe that ended with no verdict is replaced at once. */
@@ -121,33 +121,36 @@ export class Breaker {
     return (this.streak?.items ?? 0) >= OUTAGE_ITEMS && this.isCrowded(load);
   }
 
-  /** Holds all calls until the next probe. Call it after `failed`. */
-  stop(now: number, attempt: Attempt, { kind }: Verdict, load: Load, firstGapMs = GAP.firstMs): void {
+  /** Holds all calls until the next probe, or gives up. Call it after `failed`. */
+  stop(now: number, attempt: Attempt, kind: Verdict["kind"], load: Load, firstGapMs = GAP.firstMs): void {
     const streak = this.streak as Streak;
     if (this.isProbe(attempt)) streak.probes++;
     else if (!this.isOutage) this.stoppedAt = now;
-    this.isOutage ||= this.isTripped(load) && (kind === "failure" || streak.probes >= 2);
+    const isPushback = kind === "refusal" || kind === "overload";
+    this.isOutage ||= this.isTripped(load) && (!isPushback || streak.probes >= OUTAGE_PROBES);
     this.probe = Infinity;
     this.lastSerialAtStop = load.lastSerial;
     this.refusalRttMs = now - attempt.sentAt + 1;
 
     const isCostly = attempt.unrepeatable && kind !== "refusal" && this.isOutage;
-    const share = Math.min(GAP.mostShare, Math.max(GAP.leastShare, GAP.calls / (load.lastSerial + load.queued)));
-    const grownMs =
-      this.hasWorked || this.isCrowded(load) ? (isCostly ? GAP.costlyShare : share) * (now - this.stoppedAt) : 0;
-    const gapMs = Math.max(streak.probes > 1 ? GAP.firstMs : firstGapMs, grownMs);
+    const grownMs = this.grownGapMs(now - this.stoppedAt, isCostly, load);
     const patienceMs = this.patienceMs(kind);
     const giveUpAt = streak.since + streak.pausedMs + patienceMs;
-    this.opensAt = Math.min(
-      now + (isCostly || !streak.probes ? gapMs : Math.min(gapMs, kind === "refusal" ? GAP.mostRefusedMs : GAP.mostMs)),
-      giveUpAt,
-    );
+    this.opensAt = Math.min(now + Math.max(streak.probes > 1 ? GAP.firstMs : firstGapMs, grownMs), giveUpAt);
     if (now < giveUpAt || !streak.probes) return;
 
     // The few probes may all have been bad items.
     const mayBeHealthy = this.hasWorked && load.untried > 0 && kind !== "no-answer" && !isCostly;
     if (mayBeHealthy && ++streak.lastChances * LAST_CHANCE_MS <= patienceMs) return;
     this.opensAt = this.givenUpUntil = now + Math.min(GIVEN_UP_MS, patienceMs / 4);
+  }
+
+  private grownGapMs(stoppedMs: number, isCostly: boolean, load: Load): number {
+    // A few items that have never got through should just use up their attempts.
+    if (!this.hasWorked && !this.isCrowded(load)) return 0;
+    if (isCostly) return COSTLY_SHARE * stoppedMs;
+    const share = clamp(GAP.calls / (load.lastSerial + load.queued), GAP.leastShare, GAP.mostShare);
+    return Math.min(share * stoppedMs, clamp(LONGEST_GAP.share * stoppedMs, LONGEST_GAP.leastMs, LONGEST_GAP.mostMs));
   }
 
   private patienceMs(kind: Verdict["kind"]): number {

@@ -11,10 +11,12 @@ import type { Attempt, Load } from "./types.js";
 const START = { repeatable: 8, unrepeatable: 5 };
 /** Pushback comes quickly, so a silence at the start means slow calls, and more slots open without an answer. */
 const SILENCE = { ms: 400, limit: 64, gapMs: 25 };
-/** Pushback with less than this share of the peak in flight is not explained by a cap. */
-const NEAR_PEAK = 0.7;
+/** Pushback under this share of the peak is a rate, if it costs a pause or so few are in flight that a cap is coarse. */
+const NEAR_PEAK = { share: 0.7, fewInFlight: 4 };
 /** Successes at the cap before it is tested. A test that can lose a row, or costs a pause, is far rarer. */
 const RETEST = { first: 30, last: 600, costlyFactor: 12 };
+/** New slots in each round trip, for each open one. */
+const OPENING = 1.2;
 /** Slots that open within a round trip of a cap may lose unrepeatable rows, so they are at most this share of the job. */
 const SHARE_AT_RISK = 0.007;
 /** Timers are coarse, so this much lost time is made up. */
@@ -22,17 +24,16 @@ const CATCH_UP_MS = 2;
 
 export class Concurrency {
   cap = Infinity;
-  /** The cap has not been raised since it was last cut. */
-  isJustCut = false;
   private readonly knee = new Knee(START.repeatable);
-  /** The most calls that the server has lately accepted at once. */
+  /** The most calls that the server has accepted at once. */
   private peak = 0;
   private openSlots = 0;
   private openedAt = 0;
-  private levelBeforeCuts = START.repeatable;
+  private levelBeforeCuts = 0;
   private successesUntilRetest = 0;
   private retestAfter = 0;
-  private raiseBy = 1;
+  /** Raises of the cap since it was last cut. Each is twice the last. */
+  private raises = 0;
 
   constructor(private readonly ceiling: number) {}
 
@@ -51,63 +52,56 @@ export class Concurrency {
       const isSilent = load.inFlight === load.lastSerial && !unrepeatable && load.inFlight < SILENCE.limit;
       return isSilent ? this.openedAt + SILENCE.ms : Infinity;
     }
-    if (load.inFlight < Math.max(this.openSlots, 1)) return -Infinity;
-    return this.openedAt + this.slotGapMs(load, unrepeatable);
+    return load.inFlight < Math.max(this.openSlots, 1) ? -Infinity : this.openedAt + this.slotGapMs(load, unrepeatable);
   }
 
   begin(now: number, { serial, inFlightAtSend, unrepeatable }: Attempt, load: Load): void {
     if (inFlightAtSend <= this.openSlots) return;
-    if (serial === 1) this.openSlots = unrepeatable ? START.unrepeatable : START.repeatable;
-    if (inFlightAtSend > this.knee.level) {
-      this.knee.restart(inFlightAtSend, true);
+    if (serial === 1) {
+      this.openSlots = unrepeatable ? START.unrepeatable : START.repeatable;
+      this.openedAt = now;
+    } else if (inFlightAtSend > this.knee.level) {
+      this.knee.restart(++this.openSlots, true);
       this.openedAt += SILENCE.gapMs;
-    } else if (serial === 1) this.openedAt = now;
-    else this.openedAt = Math.max(this.openedAt + this.slotGapMs(load, unrepeatable), now - CATCH_UP_MS);
-    this.openSlots = Math.max(this.openSlots, inFlightAtSend);
+    } else {
+      this.openedAt = Math.max(this.openedAt + this.slotGapMs(load, unrepeatable), now - CATCH_UP_MS);
+      this.openSlots = inFlightAtSend;
+    }
   }
 
   succeeded(now: number, attempt: Attempt, load: Load): void {
     // Calls that were refused beside this one have left by now.
     this.peak = Math.max(this.peak, Math.min(attempt.inFlightAtSend, load.inFlight + 1));
-    if (attempt.inFlightAtSend >= this.cap && --this.successesUntilRetest <= 0) this.raiseCap();
-    const before = this.knee.level;
+    if (attempt.inFlightAtSend >= this.cap && --this.successesUntilRetest <= 0) this.raiseCap(now);
     this.knee.add(now - attempt.sentAt, attempt, Math.min(this.cap, this.ceiling));
-    if (this.knee.level > before && this.cap < Infinity) this.openedAt = now;
     this.openSlots = Math.min(this.openSlots, this.limit);
   }
 
   /** Whether a cap would explain this pushback. A call that the pace held back has to have passed the peak. */
-  explains({ inFlightAtSend }: Attempt, isPaced: boolean, isAnnounced: boolean): boolean {
-    const nearPeak = isAnnounced ? NEAR_PEAK * this.peak : Math.min(4, NEAR_PEAK * this.peak);
-    const atPeak = isAnnounced ? 0.9 * this.peak : this.peak;
-    return inFlightAtSend > Math.max(1, isPaced ? atPeak : nearPeak);
+  explains({ inFlightAtSend }: Attempt, isPaced: boolean, pauseMs: number): boolean {
+    const nearPeak = Math.min(NEAR_PEAK.share * this.peak, pauseMs ? Infinity : NEAR_PEAK.fewInFlight);
+    return inFlightAtSend > Math.max(1, isPaced ? this.peak : nearPeak);
   }
 
   /** Sets the cap to `share` of the calls that were in flight beside the refused one. */
-  cut({ inFlightAtSend }: Attempt, load: Load, share: number, isCostly: boolean): void {
+  cut({ inFlightAtSend }: Attempt, load: Load, share = 1, losesRow = false, pauseMs = 0): void {
     if (this.cap === Infinity) this.levelBeforeCuts = this.knee.held;
-    this.retestAfter = Math.min(Math.max(2 * this.retestAfter, RETEST.first), RETEST.last);
-    this.successesUntilRetest = this.retestAfter * (isCostly ? RETEST.costlyFactor : 1);
-    this.raiseBy = 1;
-    this.isJustCut = true;
+    this.retestAfter = Math.min(Math.max((this.raises ? 2 : 1) * this.retestAfter, RETEST.first), RETEST.last);
+    const callsLost = (pauseMs * inFlightAtSend) / (this.latencyMs || Infinity);
+    this.successesUntilRetest = this.retestAfter * Math.max(losesRow ? RETEST.costlyFactor : 1, callsLost / 2);
+    this.raises = 0;
     this.setCap(Math.floor(share * Math.max(inFlightAtSend - 1, load.inFlight)));
   }
 
   /** Another call from before the cut was refused, so the server had let in one fewer. */
   cutByOne(): void {
-    if (this.isJustCut) this.setCap(this.cap - 1);
+    if (this.cap < Infinity && !this.raises) this.setCap(this.cap - 1);
   }
 
-  /** After a pause the slots open one by one again, or all their calls would arrive together. */
-  closeSlots(): void {
-    this.openSlots = 1;
-  }
-
-  /** The pushback had another cause. */
+  /** The errors had another cause. */
   liftCap(): void {
     if (this.cap === Infinity) return;
     this.cap = Infinity;
-    this.isJustCut = false;
     this.retestAfter = 0;
     this.openSlots = Math.min(this.openSlots, START.unrepeatable);
     this.knee.restart(Math.max(this.levelBeforeCuts, this.knee.held), true);
@@ -118,18 +112,17 @@ export class Concurrency {
     this.knee.restart(this.cap, false);
   }
 
-  private raiseCap(): void {
-    this.cap += this.raiseBy;
-    this.raiseBy *= 2;
+  private raiseCap(now: number): void {
+    // Two raises in a row have held, so the old cap is gone.
+    if (this.raises >= 2) this.retestAfter = 0;
+    this.cap += 2 ** this.raises++;
     this.successesUntilRetest = this.cap;
-    this.isJustCut = false;
+    this.openedAt = now;
+    this.knee.restart(Math.min(this.cap, this.ceiling), false);
   }
 
   private slotGapMs({ lastSerial, queued }: Load, unrepeatable: boolean): number {
     const affordable = unrepeatable ? Math.max(1, SHARE_AT_RISK * (lastSerial + queued)) : Infinity;
-    return (
-      (this.knee.latencyMs || SILENCE.ms) /
-      Math.min(1.2 * Math.max(this.openSlots, this.cap < Infinity ? this.cap / 1.2 : 0), affordable)
-    );
+    return (this.latencyMs || SILENCE.ms) / Math.min(OPENING * this.openSlots, affordable);
   }
 }

@@ -1,28 +1,37 @@
 // What a run that ended in pushback shows of the server's rate. It is the largest of:
 //
-//     accepted / time from one stop to the next     the server granted that much
-//     (accepted - burst) / time, over any tail      no saved-up allowance explains more
-//     the pace just before the last burst           only if the server then stayed shut, as a window does
+//     accepted / time from one resumption to the next     the server granted that much
+//     (accepted - burst) / time, over any tail            no saved-up allowance explains more
+//     the pace of the last two bursts' worth of calls     only if the server then stayed shut, as a window does
+//     most of the last estimate                           all of it, if the pace had climbed past it
 //
-// where `burst` is what the server accepted before it first pushed back. One run alone cannot tell a burst from a rate,
-// so the first result is a guess.
+// where `burst` is what the server accepted before it first pushed back. One run cannot tell a burst from a rate, so the
+// first result is a guess: between a burst each second and the pace of that burst.
 import type { Run, Stretch } from "./run.js";
 
-/** After one stop this long, the old pace resumes: it may have been an outage, and only a second one shows a window. */
-const LONG_STOP_MS = 2500;
-/** A burst is taken to be worth at least this much of the rate's time. */
-const BURST_MS = 1000;
-/** An estimate within this ratio of the last one has held. */
-const SAME = 1.15;
+/** A stop is long from about a second on, which is the least that `Retry-After` can ask for. */
+export const LONG_STOP_MS = 900;
+/** After one stop this long the old pace resumes, as it may have been an outage. Only a second one shows a window. */
+const OUTAGE_MS = 2500;
+/** A server that refuses this many probes has stayed shut. */
+const SHUT_PROBES = 3;
+/** A tail counts if it has this many calls more than the burst. On average half a call was saved up at its end. */
+const TAIL = { extraCalls: 6, roundingCalls: 0.5 };
+/** A window's pace is known only from a run of this many bursts, and this share of it is safe. */
+const WINDOW = { bursts: 1.3, share: 0.92 };
+const LEAST_KEPT = 0.75;
+/** Two rates within this ratio count as the same. */
+const SAME = 1.1;
 
 export interface Estimate {
   perMs: number;
+  /** The highest that `perMs` has been, leaving out the guess. */
+  topPerMs: number;
   isGuess: boolean;
   burst: Stretch;
   /** The length of the stop that it was made after. */
   stopMs: number;
-  refusals: number;
-  /** How many estimates in a row have agreed with it. */
+  /** How many climbs in a row have found the same limit. */
   timesHeld: number;
 }
 
@@ -30,43 +39,42 @@ export interface Estimate {
 export interface Stop {
   readonly run: Run;
   readonly previous: Estimate | undefined;
+  readonly pacePerMs: number;
   /** The server said that it is a limit, and did not say for how long. */
   readonly isSilentLimit: boolean;
-  readonly paceAtStop: number;
   refusedProbes: number;
 }
 
-export function estimate({ run, previous, refusedProbes, isSilentLimit, paceAtStop }: Stop, now: number): Estimate {
+export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
+  const { run, previous, pacePerMs } = stop;
   const { calls, ms } = run.whole;
   const stopMs = now - run.endedAt;
-  const burst = previous?.burst ?? run.whole;
-  const stayedShut = refusedProbes >= 3;
+  const stayedShut = stop.refusedProbes >= SHUT_PROBES;
+  const granted = calls / (ms + stopMs);
   if (!previous) {
-    const [least, most] = [calls / Math.max(BURST_MS, ms + stopMs), calls / ms];
-    const between = Math.sqrt(least * Math.min(most, 25 * least));
-    const perMs = stayedShut && isSilentLimit ? least : stopMs > LONG_STOP_MS ? most : between;
-    return { perMs, isGuess: true, burst, stopMs, refusals: refusedProbes + 1, timesHeld: 0 };
+    const least = stayedShut ? granted : Math.min(granted, calls / 1000);
+    let perMs = stopMs > OUTAGE_MS ? calls / ms : Math.sqrt((least * calls) / Math.max(ms, latencyMs || stopMs));
+    if (stayedShut && stop.isSilentLimit) perMs = least;
+    return { perMs, topPerMs: least, isGuess: true, burst: run.whole, stopMs, timesHeld: 0 };
   }
-  const tails = run.tails;
-  const beyondBurst = tails
-    .filter((tail) => tail.ms > 2 * burst.ms && tail.calls >= burst.calls + 6)
-    .map((tail) => (tail.calls - burst.calls + 0.5) / (tail.ms - burst.ms));
-  const lastBurst = tails.find((tail) => tail.calls <= 2 * burst.calls);
+  const { burst } = previous;
+  // A pause that the burst would have filled anyway is a window's, or else costs nothing.
   const isWindow =
-    (stayedShut || stopMs > LONG_STOP_MS || (stopMs > 900 && burst.calls / previous.perMs > stopMs)) &&
-    lastBurst &&
-    calls > 1.3 * burst.calls &&
-    lastBurst.ms > 0;
-  let perMs = Math.max(calls / (ms + stopMs), ...beyondBurst, isWindow ? (0.95 * lastBurst.calls) / lastBurst.ms : 0);
-  if (!previous.isGuess)
-    perMs = Math.max(perMs, previous.perMs * (paceAtStop > 1.1 * previous.perMs ? 1 : stayedShut ? 0.7 : 0.4));
-  const hasHeld = !previous.isGuess && perMs < previous.perMs * SAME && perMs > previous.perMs / SAME;
-  return {
-    perMs,
-    isGuess: false,
-    burst,
-    stopMs,
-    refusals: refusedProbes + 1,
-    timesHeld: hasHeld ? previous.timesHeld + 1 : 0,
-  };
+    stopMs > OUTAGE_MS || (stopMs > LONG_STOP_MS && (stayedShut || burst.calls / previous.perMs > stopMs));
+  const kept = previous.isGuess ? 0 : previous.perMs * (pacePerMs > SAME * previous.perMs ? 1 : LEAST_KEPT);
+  const perMs = Math.max(granted, rateBeyondBurst(run, burst), isWindow ? windowPace(run, burst) : 0, kept);
+  const hasHeld =
+    !previous.isGuess && pacePerMs > previous.perMs && Math.abs(Math.log(perMs / previous.perMs)) < Math.log(SAME);
+  const timesHeld = hasHeld ? previous.timesHeld + 1 : 0;
+  return { perMs, topPerMs: Math.max(perMs, previous.topPerMs), isGuess: false, burst, stopMs, timesHeld };
+}
+
+function rateBeyondBurst({ tails }: Run, { calls, ms }: Stretch): number {
+  const long = tails.filter((tail) => tail.ms > 2 * ms && tail.calls >= calls + Math.min(TAIL.extraCalls, 2 * calls));
+  return Math.max(0, ...long.map((tail) => (tail.calls - calls + TAIL.roundingCalls) / (tail.ms - ms)));
+}
+
+function windowPace({ tails, whole }: Run, { calls }: Stretch): number {
+  const tail = tails.find((each) => each.calls <= 2 * calls);
+  return tail?.ms && whole.calls > WINDOW.bursts * calls ? (WINDOW.share * tail.calls) / tail.ms : 0;
 }

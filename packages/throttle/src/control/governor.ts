@@ -3,24 +3,25 @@
 //     the item's own fault, or chance   ->  nobody
 //     the announced quota is used up    ->  Quota
 //     pushback near the peak in flight  ->  Concurrency sets a cap, and Breaker stops for a moment
-//     other pushback, a refused probe   ->  Rate sets a pace, the cap is lifted, and Breaker stops
+//     other pushback, refused probes    ->  Rate sets a pace, the cap is lifted, and Breaker stops
 //     anything else                     ->  Breaker, which stops if many different items fail
 import type { ThrottleStatus, Verdict } from "../lane-types.js";
-import { Blame } from "./blame.js";
+import { Blame, FAIR_TEST, type Finding } from "./blame.js";
 import { Breaker, type Patience } from "./breaker.js";
 import { Chance } from "./chance.js";
 import { Concurrency } from "./concurrency.js";
 import { Quota } from "./quota.js";
 import { Rate } from "./rate.js";
-import type { Attempt, Choice, History, Load } from "./types.js";
+import type { Attempt, Choice, Load } from "./types.js";
 
-/** Until more is learned, a lone refusal among 50 calls is let pass. Resets and timeouts are usually chance. */
+/** What is put down to chance with no proof. While the first calls double, a real limit soon refuses many in a row. */
 const REFUSALS = { share: 0.02, bunch: 1 };
-const NO_ANSWERS = { share: 0.4, bunch: 6 };
+const FIRST_REFUSALS = { share: 0.35, bunch: 1, calls: 400 };
+const NO_ANSWERS = { share: 0.4, bunch: 5 };
 /** After this many successes, even one refused item is waited for, since it may have been the one to fill a window. */
 const TRUSTED_AFTER = 10;
-/** Some attempts of an item wait extra gaps of the pace, so that a pace that is too high cannot always hit the same item. */
-const FAIR_TEST = { every: 3, gaps: 3 };
+
+const isPushback = ({ kind }: Verdict): boolean => kind === "refusal" || kind === "overload";
 
 export class Governor {
   readonly concurrency: Concurrency;
@@ -31,11 +32,10 @@ export class Governor {
   retryAt = -Infinity;
   pushedBackAt = -Infinity;
   private readonly blame = new Blame();
-  private readonly refusals = new Chance(REFUSALS.share, REFUSALS.bunch);
-  private readonly noAnswers = new Chance(NO_ANSWERS.share, NO_ANSWERS.bunch);
-  private depth = 1;
-  /** Only an untried item can show whether that refusal was the item's fault. */
-  private wasRepeatRefused = false;
+  private readonly refusals = new Chance();
+  private readonly noAnswers = new Chance();
+  /** An item has been refused again, and only an untried one can show whose fault that is. */
+  private needsUntried = false;
 
   constructor(
     options: Patience & { concurrency: number },
@@ -50,24 +50,22 @@ export class Governor {
     return Math.max(this.retryAt, this.quota.emptyUntil);
   }
 
-  /** Bad items tend to be neighbours, and some servers fail every first attempt, so the pick can test either. */
+  /** Bad items tend to be neighbours, and some servers fail every first attempt, so probes take turns to test both. */
   get choice(): Choice {
-    const { breaker, blame } = this;
-    const { probes } = breaker;
-    if (!breaker.isProbeNext) {
-      if (this.wasRepeatRefused) return "first-untried";
-      return blame.hasRelented || blame.areCutsMistaken ? "next" : "most-tried";
-    }
-    if (probes % 2) return blame.fewestFailures ? "most-tried" : "last-untried";
-    return blame.fewestFailures && probes ? "last-untried" : "first-untried";
+    const { probes, isProbeNext } = this.breaker;
+    const { hasRelented, isPushbackAboutItems, fewestFailures } = this.blame;
+    if (isProbeNext && probes % 2) return fewestFailures ? "most-tried" : "last-untried";
+    if (isProbeNext) return fewestFailures && probes ? "last-untried" : "first-untried";
+    if (this.needsUntried) return "first-untried";
+    return hasRelented || isPushbackAboutItems ? "next" : "most-tried";
   }
 
-  /** When the next call may go, or Infinity if a call has to end first. */
+  /** When a call whose item has failed `failures` times may go, or Infinity if another has to end first. */
   opensAt(now: number, unrepeatable: boolean, failures: number): number {
     const { breaker, rate, load } = this;
     const at = Math.max(this.retryAt, this.quota.opensAt(now, load), breaker.opensAt);
     if (breaker.isOutage) return at;
-    const extraGaps = failures % FAIR_TEST.every === FAIR_TEST.every - 1 ? FAIR_TEST.gaps : 0;
+    const extraGaps = (failures + 1) % FAIR_TEST.everyAttempt ? 0 : FAIR_TEST.gaps;
     return Math.max(at, rate.opensAt + extraGaps / rate.perMs, this.concurrency.opensAt(load, unrepeatable));
   }
 
@@ -80,12 +78,10 @@ export class Governor {
   }
 
   begin(now: number, attempt: Attempt): void {
-    this.wasRepeatRefused &&= !!attempt.history && this.load.untried > 0;
+    this.needsUntried &&= !!attempt.history && this.load.untried > 0;
     this.breaker.begin(now, attempt);
-    if (this.breaker.isProbe(attempt)) this.rate.resume(now, this.depth);
+    if (this.breaker.isProbe(attempt)) this.rate.resume(now, this.concurrency.latencyMs);
     this.rate.begin(now, attempt.inFlightAtSend);
-    if (attempt.inFlightAtSend === 1 && this.breaker.isProbe(attempt) && this.concurrency.cap < Infinity)
-      this.concurrency.closeSlots();
     this.concurrency.begin(now, attempt, this.load);
   }
 
@@ -107,92 +103,75 @@ export class Governor {
   }
 
   private failed(now: number, attempt: Attempt, verdict: Verdict): boolean {
-    const { blame, breaker, quota, load } = this;
-    const { kind } = verdict;
-    const isPushback = kind === "refusal" || kind === "overload";
-    const isProbe = breaker.isProbe(attempt);
-    const isExpected = blame.isExpected(attempt) && !isProbe;
-    const isNewEvidence = blame.isNewEvidence(attempt) && !isExpected;
-    const isQuotaSpent = isPushback && quota.explains(verdict.quota);
-    const isRepeat = isPushback && !!attempt.history?.pushedBack;
-    const strikesBefore = attempt.history?.strikes ?? 0;
-    const history = blame.failed(attempt, isPushback && !isQuotaSpent, isProbe);
-    attempt.history = history;
+    const { breaker, quota } = this;
+    const isQuotaSpent = isPushback(verdict) && quota.explains(verdict.quota);
+    const isUnexplained = isPushback(verdict) && !isQuotaSpent;
+    const finding = this.blame.failed(attempt, isUnexplained, breaker.isProbe(attempt));
     if (isQuotaSpent) quota.exceeded(attempt);
-    if (verdict.quota && (isQuotaSpent || !isPushback)) quota.read(now, attempt, verdict.quota);
-    if (kind !== "failure") this.rate.refused();
+    if (verdict.quota && !isUnexplained) quota.read(now, attempt, verdict.quota);
+    if (isPushback(verdict)) this.rate.refused();
+    if (finding.areCutsMistaken) this.undoCuts();
+    else this.needsUntried ||= isUnexplained && (finding.fault === "doubtful" || finding.fault === "item");
 
-    const areCutsMistaken = blame.areCutsMistaken || (isExpected && blame.isCold);
-    if (areCutsMistaken) this.undoCuts();
-    const isOwnFault = areCutsMistaken || isExpected || blame.isBad(history);
-    const isDoubtful = isRepeat && load.untried > 0;
-    this.wasRepeatRefused ||= isDoubtful && !areCutsMistaken;
-    const isLoad =
-      !areCutsMistaken &&
-      !isQuotaSpent &&
-      (isProbe ? kind !== "failure" : !isOwnFault && !isDoubtful && this.isLoad(attempt, verdict, history));
-    const pausedMs = isLoad || isQuotaSpent || (isProbe && isPushback) ? this.pause(now, verdict) : 0;
-    breaker.failed(now, kind, isNewEvidence, pausedMs);
+    const isLoad = isUnexplained && !finding.areCutsMistaken && this.isLoad(attempt, verdict, finding);
+    breaker.failed(now, verdict.kind, finding.isNewItem, isLoad || isQuotaSpent ? this.pause(now, verdict) : 0);
     if (isLoad) this.pushedBack(now, attempt, verdict);
-    else if (isProbe && breaker.isOutage) breaker.stop(now, attempt, verdict, load);
-    else if (isNewEvidence && !breaker.isStale(attempt) && breaker.isTripped(load)) {
-      breaker.stop(now, attempt, { kind: "failure" }, load);
+    else if (breaker.isProbe(attempt) ? breaker.isOutage : finding.isNewItem && !breaker.isStale(attempt)) {
+      if (!isUnexplained || finding.areCutsMistaken || breaker.isOutage) this.watchForOutage(now, attempt, verdict);
     }
-
-    if (breaker.givenUpUntil > now) return false;
-    if (breaker.isOutage) return true;
-    const mayHaveFilledWindow =
-      kind === "refusal" && blame.successes > (blame.hasRelented || load.queued ? 0 : TRUSTED_AFTER);
-    const isAmongOthers = breaker.isCrowded(load) || isQuotaSpent || (history.failures === 1 && load.inFlight > 0);
-    if (!isPushback || isExpected) return false;
-    // Between strikes nothing has got through, so the server may be shut. With nothing else to send, no one can tell.
-    if (isOwnFault) return history.strikes === strikesBefore && load.untried > 0;
-    return isAmongOthers || mayHaveFilledWindow;
+    if (breaker.isOutage) return breaker.givenUpUntil <= now;
+    return isQuotaSpent || (isUnexplained && this.isExcused(verdict, finding));
   }
 
-  /** Whether a failure that is not its item's fault says that the load is too high. */
-  private isLoad(attempt: Attempt, { kind, retryAfterMs }: Verdict, { overtaken }: History): boolean {
-    if (kind === "failure") return false;
-    if (kind === "no-answer") return !overtaken && !this.noAnswers.absorb(attempt.serial);
+  /** Whether pushback says that the load is too high. */
+  private isLoad(attempt: Attempt, { kind, retryAfterMs }: Verdict, { fault }: Finding): boolean {
+    if (this.breaker.isProbe(attempt)) return true;
+    if (fault !== "server" && (fault !== "doubtful" || this.load.untried)) return false;
+    const isFirst = attempt.serial < FIRST_REFUSALS.calls && this.pushedBackAt === -Infinity;
     const isCostly = !!retryAfterMs || (attempt.unrepeatable && kind === "overload");
-    return (
-      !this.refusals.absorb(attempt.serial, attempt.serial < 400 && this.pushedBackAt === -Infinity) ||
-      (isCostly && !this.refusals.isProven)
-    );
+    const isChance = this.refusals.absorb(attempt.serial, isFirst ? FIRST_REFUSALS : REFUSALS);
+    return !isChance || (isCostly && !this.refusals.isProven);
+  }
+
+  private isExcused({ kind }: Verdict, { fault, isStrike }: Finding): boolean {
+    const { blame, load } = this;
+    if (fault === "expected") return false;
+    // Between strikes nothing has got through, so the server may be shut. With nothing else to send, no one can tell.
+    if (fault === "item") return !isStrike && load.untried > 0;
+    const isTrusted = blame.successes > (blame.hasRelented || load.queued ? 0 : TRUSTED_AFTER);
+    return this.breaker.isCrowded(load) || (kind === "refusal" && isTrusted) || (fault === "server" && !!load.inFlight);
   }
 
   private pushedBack(now: number, attempt: Attempt, verdict: Verdict): void {
-    const { breaker, concurrency, rate, load } = this;
-    const isAnnounced = !!verdict.retryAfterMs;
+    const { breaker, concurrency, rate, refusals, load } = this;
+    const pauseMs = verdict.retryAfterMs ?? 0;
     const isProbe = breaker.isProbe(attempt);
+    const level = Math.min(rate.perMs * (concurrency.latencyMs || 1), concurrency.limit);
+    // Learning which limit a pause stands for would cost another, so the first is taken for a rate. So are two probes.
+    const mayBeCap = rate.perMs === Infinity ? !pauseMs && !(isProbe && breaker.probes) : !isProbe;
     this.pushedBackAt = now;
-    if (breaker.isStale(attempt)) {
-      concurrency.cutByOne();
-      return;
-    }
-    if (!isProbe) {
-      const chance = verdict.kind === "no-answer" ? this.noAnswers : this.refusals;
-      const level = Math.min(rate.perMs * (concurrency.latencyMs || 1), concurrency.limit);
-      // A guess is not yet a cut: it is as likely to be too high.
-      if (!rate.isGuess && chance.cut(attempt.serial, level)) {
-        this.undoCuts();
-        return;
-      }
-      this.depth = chance.depth;
+    if (breaker.isStale(attempt)) concurrency.cutByOne();
+    else if (!isProbe && !rate.isGuess && refusals.cut(attempt.serial, level)) this.undoCuts();
+    else if (mayBeCap && concurrency.explains(attempt, rate.isPacing, pauseMs)) {
+      const losesRow = attempt.unrepeatable && verdict.kind === "overload";
+      if (!isProbe) concurrency.cut(attempt, load, pauseMs ? 1 : refusals.depth, losesRow, pauseMs);
       rate.endStop();
-    }
-    // Finding out which limit it is would cost a second pause, so the first one is taken for a rate.
-    const mayBeCap =
-      (!isProbe || (!breaker.probes && rate.perMs === Infinity)) && !(isAnnounced && rate.perMs === Infinity);
-    if (mayBeCap && concurrency.explains(attempt, rate.isPacing, isAnnounced)) {
-      if (!isProbe)
-        concurrency.cut(attempt, load, this.depth, isAnnounced || (attempt.unrepeatable && verdict.kind !== "refusal"));
-      breaker.stop(now, attempt, verdict, load, now - attempt.sentAt);
+      breaker.stop(now, attempt, verdict.kind, load, now - attempt.sentAt);
     } else {
       concurrency.liftCap();
-      rate.pushedBack(isProbe, verdict.kind === "refusal" && !isAnnounced);
-      breaker.stop(now, attempt, verdict, load, rate.firstProbeMs);
+      rate.pushedBack(isProbe, verdict.kind === "refusal" && !pauseMs);
+      breaker.stop(now, attempt, verdict.kind, load, rate.firstProbeMs);
     }
+  }
+
+  /** Takes a failure that is not pushback. Resets and timeouts cap the concurrency if frequent, short of an outage. */
+  private watchForOutage(now: number, attempt: Attempt, { kind }: Verdict): void {
+    const { breaker, concurrency, load } = this;
+    if (breaker.isOutage || breaker.isTripped(load)) {
+      if (kind === "no-answer") concurrency.liftCap();
+      breaker.stop(now, attempt, kind === "no-answer" ? kind : "failure", load);
+    } else if (kind === "no-answer" && !this.noAnswers.absorb(attempt.serial, NO_ANSWERS))
+      concurrency.cut(attempt, load);
   }
 
   private undoCuts(): void {

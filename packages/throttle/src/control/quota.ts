@@ -13,6 +13,8 @@ const ROUNDING_MS = 1000;
 const KEPT = { share: 0.04, most: 8 };
 /** A count that has risen this many times more than windows would explain belongs to a bucket. */
 const RISES_OF_A_BUCKET = 2.1;
+/** A refill is measured over half the bucket, and at least this many calls. A refusal leaves this share of it. */
+const REFILL = { leastCalls: 6, keptAfterRefusal: 0.7 };
 /** After a refusal someone else is taken to spend the quota too, and each call in flight counts for this many. */
 const SHARED_WEIGHT = 4;
 
@@ -64,7 +66,7 @@ export class Quota {
 
   /** The server pushed back although the quota was kept to. */
   exceeded({ sentAt }: Attempt): void {
-    if (this.refillPerMs) this.refillPerMs = this.rises = 0;
+    if (this.refillPerMs) this.refillPerMs *= REFILL.keptAfterRefusal;
     else if (this.mark && sentAt > this.mark.answeredAt) this.weight = SHARED_WEIGHT;
   }
 
@@ -93,10 +95,13 @@ export class Quota {
     const mark = this.mark ?? reading;
     const spanMs = reading.sentAt - mark.sentAt;
     const refilled = reading.remaining - mark.remaining + (reading.serial - mark.serial);
-    if (spanMs > 0 && this.refillPerMs && refilled < this.size / 2 + 1) return;
+    if (spanMs > 0 && this.refillPerMs && refilled < Math.max(REFILL.leastCalls, this.size / 2)) return;
     this.mark = reading;
     if (spanMs <= 0) return;
-    this.rises = Math.max(0, this.rises - spanMs / this.windowMs) + (reading.remaining >= mark.remaining ? 1 : 0);
-    if (this.refillPerMs || this.rises > RISES_OF_A_BUCKET) this.refillPerMs = Math.max(1, refilled) / spanMs;
+    // A stated window can be up to a second too long.
+    const windows = spanMs / Math.max(ROUNDING_MS, this.windowMs - ROUNDING_MS);
+    this.rises = Math.max(0, this.rises - windows) + (reading.remaining >= Math.max(1, mark.remaining) ? 1 : 0);
+    // Counts are rounded down, by half a call on average.
+    if (this.refillPerMs || this.rises > RISES_OF_A_BUCKET) this.refillPerMs = Math.max(1, refilled - 0.5) / spanMs;
   }
 }

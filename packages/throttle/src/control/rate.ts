@@ -3,23 +3,26 @@
 //
 //     pace = 0.95 * estimate * (1 + 0.1 * (t / T)^3)
 //
-// t is the time spent sending since the last stop. T grows with what that stop cost, and with how long the estimate has
-// held. While the estimate is only a guess, the pace doubles each second instead.
-import { type Estimate, estimate, type Stop } from "./estimate.js";
+// t is the time that the calls since the last stop would take at the starting pace. T grows with what that stop cost,
+// and with how long the estimate has held. While the estimate is only a guess, the pace doubles each second instead.
+import { type Estimate, estimate, LONG_STOP_MS, type Stop } from "./estimate.js";
 import { Run } from "./run.js";
 
 const MARGIN = 0.95;
-const SLOWEST_PER_MS = 1 / 60_000;
 const CUBIC_SCALE = 0.1;
 const DOUBLING_MS = 1000;
-/** T is the longest of a fixed time, the time of some calls, and a multiple of the time that the last stop lost. */
-const CLIMB = { leastMs: 700, callsPerRefusal: 10, perLostMs: 10, growthWhenHeld: 1.6, mostGrowth: 8 };
+const SLOWEST_PER_MS = 1 / 60_000;
+/** T is at least a fixed time; the time of some calls and of a burst and a half, within reason; and ten lost times. */
+const CLIMB = { leastMs: 1200, calls: 10, bursts: 1.5, reasonableMs: 4000, perLostMs: 10 };
+const WHEN_HELD = { growth: 1.6, mostGrowth: 8 };
+/** A pause is rounded up to whole seconds, so at least this share of it is lost. */
+const LEAST_LOST = 1 / 3;
 /** A late timer is made up for, by at most this long and this share of the server's burst. */
 const CATCH_UP = { ms: 20, shareOfBurst: 0.25 };
-/** After a rest this long the server's allowance is taken to be whole, and a new run begins. */
-const REST_MS = 1000;
-/** This many calls in a row that the pace did not hold back mean that there is no limit to keep to. */
-const UNPACED_CALLS = 1000;
+/** After a rest this long, and this many gaps, the server's allowance is taken to be whole and a new run begins. */
+const REST = { ms: 1000, gaps: 3 };
+/** After this many calls in a row that the pace did not hold back, it is not pacing; after this many it is dropped. */
+const UNPACED = { idle: 3, forgotten: 200 };
 
 export class Rate {
   perMs = Infinity;
@@ -34,49 +37,46 @@ export class Rate {
 
   /** Whether the pace, and not the concurrency, is what holds calls back. */
   get isPacing(): boolean {
-    return !!this.estimate && this.unpacedCalls < 3;
+    return !!this.estimate && this.unpacedCalls < UNPACED.idle;
   }
 
   get isGuess(): boolean {
-    return !!this.estimate?.isGuess && this.isPacing;
+    return this.isPacing && !!this.estimate?.isGuess;
   }
 
-  /** The wait before the first probe. The server saves up its allowance meanwhile, so little is lost. */
+  /** The wait before the first probe: half of what the run was ahead of the rate, which the server saves up anyway. */
   get firstProbeMs(): number | undefined {
     if (!this.estimate || this.estimate.isGuess) return undefined;
     const { burst, perMs, stopMs } = this.estimate;
     const { calls, ms } = this.run.whole;
-    return Math.max(
-      this.estimate.refusals > 1 ? 100 : 0,
-      1 / perMs,
-      Math.min(stopMs, burst.calls / perMs, calls / perMs - ms) / 2,
-    );
+    return Math.max(1 / perMs, Math.min(stopMs, burst.calls / perMs, calls / perMs - ms) / 2);
   }
 
   begin(now: number, inFlightAtSend: number): void {
+    const { estimate } = this;
     const gapMs = 1 / this.perMs;
-    if (inFlightAtSend === 1 && now - this.run.endedAt > REST_MS + 3 * gapMs && this.run.sent) this.run = new Run();
+    if (inFlightAtSend === 1 && now - this.run.endedAt > REST.ms + REST.gaps * gapMs) this.run = new Run();
     this.run.add(now);
-    if (!this.estimate) return;
-    const catchUpMs = Math.min(CATCH_UP.ms, CATCH_UP.shareOfBurst * (this.estimate.burst.calls - 1) * gapMs);
+    if (!estimate) return;
+    const catchUpMs = Math.min(CATCH_UP.ms, CATCH_UP.shareOfBurst * (estimate.burst.calls - 1) * gapMs);
     this.unpacedCalls = now - this.opensAt > catchUpMs + gapMs / 2 ? this.unpacedCalls + 1 : 0;
     this.opensAt = Math.max(this.opensAt, now - catchUpMs) + gapMs;
-    this.sendingMs += this.estimate.isGuess ? gapMs : 1 / this.startPerMs;
-    this.perMs = this.startPerMs * climb(this.estimate, this.sendingMs);
-    if (this.unpacedCalls > UNPACED_CALLS) this.forget();
+    this.sendingMs += estimate.isGuess ? Math.min(gapMs, DOUBLING_MS / 2) : 1 / this.startPerMs;
+    this.perMs = this.startPerMs * climb(estimate, this.sendingMs);
+    if (this.unpacedCalls > UNPACED.forgotten) this.forget();
   }
 
-  /** A call was not accepted, for whatever reason. */
+  /** A call was not accepted, whoever is to blame. */
   refused(): void {
     this.run.refused++;
   }
 
   /** Pushback has ended the run. If it was a probe that met it, the same stop goes on. */
   pushedBack(isProbe: boolean, isSilentLimit: boolean): void {
-    this.opensAt = -Infinity;
-    if (!isProbe || !this.stop)
-      this.stop = { run: this.run, previous: this.estimate, refusedProbes: 0, isSilentLimit, paceAtStop: this.perMs };
+    if (!isProbe) this.stop = undefined;
+    this.stop ??= { run: this.run, previous: this.estimate, pacePerMs: this.perMs, isSilentLimit, refusedProbes: 0 };
     if (isProbe) this.stop.refusedProbes++;
+    this.opensAt = -Infinity;
   }
 
   /** The last stop is over, and a later probe has nothing to do with it. */
@@ -84,14 +84,9 @@ export class Rate {
     this.stop = undefined;
   }
 
-  /** A probe is leaving. Should it be accepted, sending goes on at `share` of the usual pace. */
-  resume(now: number, share: number): void {
-    if (!this.stop) return;
-    this.estimate = estimate(this.stop, now);
-    this.perMs = this.startPerMs = Math.max(SLOWEST_PER_MS, MARGIN * share * this.estimate.perMs);
-    this.opensAt = now;
-    this.sendingMs = this.unpacedCalls = 0;
-    this.run = new Run();
+  /** A probe is leaving. This sets the pace that will hold if it is accepted. */
+  resume(now: number, latencyMs: number): void {
+    if (this.stop) this.follow(estimate(this.stop, now, latencyMs), now);
   }
 
   forget(): void {
@@ -100,18 +95,21 @@ export class Rate {
     this.opensAt = -Infinity;
     this.run = new Run();
   }
+
+  private follow(estimate: Estimate, opensAt: number): void {
+    this.estimate = estimate;
+    this.perMs = this.startPerMs = Math.max(SLOWEST_PER_MS, MARGIN * estimate.perMs);
+    this.opensAt = opensAt;
+    this.sendingMs = this.unpacedCalls = 0;
+    this.run = new Run();
+  }
 }
 
-function climb({ isGuess, perMs, burst, stopMs, timesHeld, refusals }: Estimate, sendingMs: number): number {
-  if (isGuess) return 2 ** (sendingMs / Math.max(DOUBLING_MS, 4 / perMs));
-  const lostMs = stopMs - burst.calls / perMs;
-  const growth = Math.min(CLIMB.mostGrowth, CLIMB.growthWhenHeld ** timesHeld);
-  const climbMs =
-    growth *
-    Math.max(
-      CLIMB.leastMs,
-      Math.min(8000, (CLIMB.callsPerRefusal * Math.min(4, refusals)) / perMs),
-      CLIMB.perLostMs * lostMs,
-    );
-  return 1 + CUBIC_SCALE * (sendingMs / climbMs) ** 3;
+function climb({ isGuess, perMs, topPerMs, burst, stopMs, timesHeld }: Estimate, sendingMs: number): number {
+  if (isGuess) return 2 ** (sendingMs / DOUBLING_MS);
+  // Calls are timed at the top rate, so that a client that others have squeezed climbs as soon as they do.
+  const callsMs = Math.min(Math.max(CLIMB.calls, CLIMB.bursts * burst.calls) / topPerMs, CLIMB.reasonableMs + stopMs);
+  const lostMs = Math.max(stopMs - burst.calls / perMs, stopMs > LONG_STOP_MS ? LEAST_LOST * stopMs : 0);
+  const growth = Math.min(WHEN_HELD.mostGrowth, WHEN_HELD.growth ** timesHeld);
+  return 1 + CUBIC_SCALE * (sendingMs / (growth * Math.max(CLIMB.leastMs, callsMs, CLIMB.perLostMs * lostMs))) ** 3;
 }

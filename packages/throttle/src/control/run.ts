@@ -13,12 +13,12 @@ export class Run {
   endedAt = -Infinity;
   sent = 0;
   refused = 0;
-  /** How many calls had been sent before some moments of the run, oldest first. */
-  private marks: { at: number; sent: number }[] = [];
+  /** How many calls had been accepted before some moments of the run, oldest first. */
+  private marks: { at: number; accepted: number }[] = [];
 
   add(now: number): void {
     if (!this.sent) this.startedAt = now;
-    if (Math.floor(now) > this.endedAt) this.marks.push({ at: now, sent: this.sent });
+    if (Math.floor(now) > this.endedAt) this.marks.push({ at: now, accepted: this.sent - this.refused });
     if (this.marks.length >= MOST_MARKS) this.marks = this.marks.filter((_, index) => index % 2 === 0);
     this.endedAt = now;
     this.sent++;
@@ -30,6 +30,9 @@ export class Run {
 
   /** The accepted calls from each mark to the end, longest first. */
   get tails(): Stretch[] {
-    return this.marks.map(({ at, sent }) => ({ calls: this.sent - this.refused - sent, ms: this.endedAt - at }));
+    return this.marks.map(({ at, accepted }) => ({
+      calls: this.sent - this.refused - accepted,
+      ms: this.endedAt - at,
+    }));
   }
 }
