@@ -89,6 +89,14 @@ export class Rate {
     if (this.stop) this.follow(estimate(this.stop, now, latencyMs), now);
   }
 
+  /** Goes on from a pace that was learned elsewhere. */
+  adopt(perMs: number): void {
+    const burst = { calls: 2 + perMs * REST.ms, ms: 1 };
+    this.estimate = { perMs, topPerMs: perMs, isGuess: false, burst, stopMs: 0, timesHeld: 0 };
+    this.perMs = this.startPerMs = perMs;
+    this.sendingMs = 0;
+  }
+
   forget(): void {
     this.estimate = this.stop = undefined;
     this.perMs = this.startPerMs = Infinity;
