@@ -20,7 +20,7 @@ export class Ceilings {
   readonly concurrency: number;
   /** The lowest of the ceilings that count calls. */
   readonly perSecond: number;
-  private readonly windows: readonly RateWindow[];
+  readonly windows: readonly RateWindow[];
 
   constructor({ concurrency, rates }: Settings) {
     this.concurrency = concurrency;

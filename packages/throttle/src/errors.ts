@@ -44,3 +44,10 @@ export class CostError extends Error {
     super(`cost must be a number from 0 to the rate's limit of ${limit}; received ${cost}`);
   }
 }
+
+/** The `store` was never reached, is closed, or has long been away while this process has no share for the call. */
+export class StoreError extends Error {
+  override readonly name = "StoreError";
+  readonly state = "unsent";
+  readonly retryable = false;
+}

@@ -25,9 +25,7 @@ export class Reporter {
     const before = this.reported;
     const { limit, rate, pausedUntil, isOutage } = decisions;
     const emit = (type: ThrottleEvent["type"], reason: ThrottleStatus["reason"], until?: number): void => {
-      const event = { key: this.key, type, reason, limit, rate, until } as ThrottleEvent;
-      // Later, so that a listener that throws or calls the throttle cannot leave it half updated.
-      queueMicrotask(() => this.onEvent(event));
+      this.emit({ key: this.key, type, reason, limit, rate, until } as ThrottleEvent);
     };
     if (isOutage !== before.isOutage) emit(isOutage ? "outage" : "recovery", "outage");
     if (pausedUntil > Math.max(now, before.pausedUntil)) {
@@ -37,5 +35,17 @@ export class Reporter {
     const hasRateChanged = rate < before.rate || rate > before.rate * NOTABLE_RISE;
     if (hasRateChanged && !isOutage) emit(rate < before.rate ? "cut" : "raise", "rate");
     this.reported = { ...decisions, rate: hasRateChanged && !isOutage ? rate : before.rate };
+  }
+
+  /** The store has gone away with this error or, with none, is back. */
+  reportStore(error: Error | undefined): void {
+    const { limit, rate } = this.reported;
+    const event = { key: this.key, reason: "store", limit, rate, until: undefined } as const;
+    this.emit(error ? { ...event, type: "disconnect", error } : { ...event, type: "reconnect" });
+  }
+
+  private emit(event: ThrottleEvent): void {
+    // Later, so that a listener that throws or calls the throttle cannot leave it half updated.
+    queueMicrotask(() => this.onEvent(event));
   }
 }

@@ -2,8 +2,10 @@ import { noop } from "@dogged/internal";
 import { Ceilings } from "./ceilings.js";
 import { Governor } from "./control/governor.js";
 import type { History, Load } from "./control/types.js";
-import { GaveUpError, PausedError } from "./errors.js";
+import { GaveUpError, PausedError, type StoreError } from "./errors.js";
 import { type Decisions, Reporter } from "./events.js";
+import type { Client, Member } from "./fleet/member.js";
+import { Members } from "./fleet/members.js";
 import { Grant, type Grantor } from "./grant.js";
 import { Flow, type LaneSlots } from "./lane-slots.js";
 import type { ThrottleStatus, Ticket, Verdict } from "./lane-types.js";
@@ -17,7 +19,7 @@ const STALL = { leastMs: 1000, latencies: 20 };
 const PUSHBACK_MEMORY_MS = 3000;
 
 /** The queues and the timer of one key. The ceilings and the governor say when a call may go; this lets it. */
-export class Gate extends Link implements Load, Grantor {
+export class Gate extends Link implements Load, Grantor, Client {
   inFlight = 0;
   queued = 0;
   untried = 0;
@@ -25,12 +27,16 @@ export class Gate extends Link implements Load, Grantor {
   /** The queued calls that `maxQueue` applies to. */
   queuedBounded = 0;
   idleSince = 0;
+  /** The throttle has forgotten it, though its member may still call. */
+  isDropped = false;
   private readonly flows = new Map<LaneSlots, Flow>();
   /** The flows that wait for this gate, in turn. */
   private readonly turns = new List<Flow>();
-  private readonly ceilings: Ceilings;
+  private ceilings: Ceilings;
+  /** With a `store`, its place in the fleet. Another gate may take it over while this one has no work. */
+  private member: Member | undefined = undefined;
   /** Absent with `adaptive: false`. */
-  private readonly governor: Governor | undefined;
+  readonly governor: Governor | undefined;
   private readonly reporter: Reporter | undefined;
   private isHeldByRateCeiling = false;
   /** No queued ticket's `maxWaitMs` is below this, which spares a search at each pause. */
@@ -40,7 +46,7 @@ export class Gate extends Link implements Load, Grantor {
 
   constructor(
     readonly key: string,
-    private readonly settings: Settings,
+    readonly settings: Settings,
     private readonly idle: List<Gate>,
   ) {
     super();
@@ -61,7 +67,7 @@ export class Gate extends Link implements Load, Grantor {
 
   /** Lets a call through at once, if nothing waits and everything allows it. */
   tryGrant(lane: LaneSlots, ticket: Ticket, costs: readonly number[], history: History | undefined): Grant | undefined {
-    if (this.queued || lane.isFull) return undefined;
+    if (this.queued || lane.isFull || (this.settings.store && !this.flows.size)) return undefined;
     const now = this.settings.clock.now();
     if (this.opensAt(now, ticket, costs, history) > now) return undefined;
     return this.grant(now, this.flowOf(lane), ticket, costs, history);
@@ -103,6 +109,7 @@ export class Gate extends Link implements Load, Grantor {
     this.inFlight--;
     if (grant.costs.length) this.settleCosts(now, grant, verdict);
     const isExcused = this.governor?.end(now, grant, verdict) ?? false;
+    this.member?.ended(now, grant, verdict);
     if (grant.history) {
       lane.histories.set(ticket, grant.history);
       const usualMs = this.governor?.concurrency.latencyMs || Infinity;
@@ -124,6 +131,11 @@ export class Gate extends Link implements Load, Grantor {
         continue;
       }
       const waiter = flow.queue.pick(this.governor?.choice ?? "next");
+      const refusal = this.member?.refusalOf(now, waiter.costs);
+      if (refusal) {
+        this.turnAway(flow, waiter, refusal);
+        continue;
+      }
       const opensAt = this.opensAt(now, waiter.ticket, waiter.costs, waiter.history);
       if (opensAt > now) {
         wakeAt = opensAt;
@@ -135,10 +147,14 @@ export class Gate extends Link implements Load, Grantor {
     }
     this.setTimer(now, wakeAt);
     this.reporter?.report(now, this.decisions());
-    if (!this.flows.size && !this.list) {
+    if (!this.flows.size && !this.list && !this.isDropped) {
       this.idleSince = now;
       this.idle.push(this);
     }
+  }
+
+  storeChanged(error: StoreError | undefined): void {
+    this.reporter?.reportStore(error);
   }
 
   isPushingBack(): boolean {
@@ -175,7 +191,7 @@ export class Gate extends Link implements Load, Grantor {
 
   private opensAt(now: number, ticket: Ticket, costs: readonly number[], history?: History): number {
     this.isHeldByRateCeiling = false;
-    if (this.inFlight >= this.ceilings.concurrency) return Infinity;
+    if (this.member?.holds(now, costs) || this.inFlight >= this.ceilings.concurrency) return Infinity;
     const learnedAt = this.governor?.opensAt(now, ticket.unrepeatable, history?.failures ?? 0) ?? now;
     if (learnedAt > now || !costs.length) return learnedAt;
     const ceilingAt = this.ceilings.opensAt(now, costs);
@@ -189,6 +205,7 @@ export class Gate extends Link implements Load, Grantor {
     if (costs.length) this.ceilings.reserve(costs);
     const grant = new Grant(this, flow, ticket, costs, history, ++this.lastSerial, ++this.inFlight, now);
     this.governor?.begin(now, grant);
+    this.member?.granted(now);
     return grant;
   }
 
@@ -238,6 +255,11 @@ export class Gate extends Link implements Load, Grantor {
   }
 
   private open(lane: LaneSlots): Flow {
+    const { store } = this.settings;
+    if (store && !this.flows.size) {
+      this.member = Members.of(store).take(this, this.member);
+      this.ceilings = this.member.ceilings;
+    }
     const flow: Flow = new Flow(lane, this.key, () => {
       this.turns.push(flow);
       this.pump();
@@ -252,6 +274,8 @@ export class Gate extends Link implements Load, Grantor {
     if (flow.inFlight || flow.queue.size) return;
     this.flows.delete(flow.lane);
     flow.lane.flows.delete(flow);
+    const { store } = this.settings;
+    if (store && this.member && !this.flows.size) Members.of(store).rest(this.member);
   }
 
   private setTimer(now: number, at: number): void {

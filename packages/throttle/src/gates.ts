@@ -46,6 +46,7 @@ export class Gates {
         passes--;
       } else {
         gate.unlink();
+        gate.isDropped = true;
         this.byKey.delete(gate.key);
       }
     }

@@ -1,7 +1,8 @@
 export type { CallVerdict, Classify, Settled } from "./classify.js";
 export type { Clock } from "./clock.js";
 export { NoCreditError } from "./credit.js";
-export { CostError, GaveUpError, PausedError, QueueFullError } from "./errors.js";
+export { CostError, GaveUpError, PausedError, QueueFullError, StoreError } from "./errors.js";
+export type { Amount, Note, Report, Store, Summary } from "./fleet/store.js";
 export type * from "./lane-types.js";
 export type { LaneOptions, RateCeiling, ThrottleOptions } from "./options.js";
 export { createThrottle, type Throttle } from "./throttle.js";

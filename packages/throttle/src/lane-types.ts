@@ -69,9 +69,11 @@ export interface ThrottleStatus {
 /** One decision of a throttle. */
 export interface ThrottleEvent {
   key: string;
-  type: "cut" | "raise" | "pause" | "outage" | "recovery";
+  type: "cut" | "raise" | "pause" | "outage" | "recovery" | "disconnect" | "reconnect";
   /** What was cut or raised, or what announced the pause. It is `outage` for an outage and a recovery. */
-  reason: NonNullable<ThrottleStatus["reason"]>;
+  reason: NonNullable<ThrottleStatus["reason"]> | "store";
+  /** Why the `store` is away, on a `disconnect`. */
+  error?: Error;
   /** Calls now allowed in flight. */
   limit: number;
   /** Calls now allowed per second; Infinity while no limit is known. */

@@ -1,6 +1,7 @@
 import { aBoolean, aFunction, aLimit, aTimeout, check, checkOptions, type Rule } from "@dogged/internal";
 import { type Classify, classifyByDefault } from "./classify.js";
 import { type Clock, systemClock } from "./clock.js";
+import type { Store } from "./fleet/store.js";
 import type { ThrottleEvent } from "./lane-types.js";
 
 /** At most `limit` in any stretch of `perMs`. */
@@ -49,6 +50,8 @@ export interface ThrottleOptions<Args extends readonly unknown[] = never> {
    * @default true
    */
   adaptive?: boolean | undefined;
+  /** Shares `rate`, a given `concurrency`, pauses and learned limits with every throttle on the same store. */
+  store?: Store | undefined;
   clock?: Clock | undefined;
 }
 
@@ -77,6 +80,9 @@ export interface Settings {
   firstAnswerTimeoutMs: number | undefined;
   onEvent: ThrottleOptions["onEvent"];
   adaptive: boolean;
+  store: Store | undefined;
+  /** Only a `concurrency` that the user gave is the whole fleet's. The default is each process's own. */
+  isConcurrencyShared: boolean;
   clock: Clock;
 }
 
@@ -93,6 +99,7 @@ const rules: Record<keyof ThrottleOptions, Rule> = {
   firstAnswerTimeoutMs: aTimeout,
   onEvent: aFunction,
   adaptive: aBoolean,
+  store: ["a store, such as redisStore() returns", (value) => aFunction[1]((value as Store)?.exchange)],
   clock: ["{ now, startTimer }", (value) => [(value as Clock)?.now, (value as Clock)?.startTimer].every(aFunction[1])],
 };
 
@@ -121,6 +128,8 @@ export function resolveOptions(options: ThrottleOptions<AnyArgs>): Settings {
     firstAnswerTimeoutMs: options.firstAnswerTimeoutMs,
     onEvent: options.onEvent,
     adaptive: options.adaptive ?? true,
+    store: options.store,
+    isConcurrencyShared: Number.isFinite(options.concurrency),
     clock: options.clock ?? systemClock,
   };
 }

@@ -22,6 +22,8 @@ class Spent extends Link {
 
 /** A hard ceiling: at most `limit` in any stretch of `perMs`. A token bucket would let twice that through. */
 export class RateWindow {
+  /** The part of `limit` that this process may use. It is less only in a fleet. */
+  share: number;
   private readonly log = new List<Spent>();
   /** The cost of what is in the log, and of what has leave to go but has not gone yet. */
   private used = 0;
@@ -32,17 +34,28 @@ export class RateWindow {
   constructor(
     readonly limit: number,
     readonly perMs: number,
-  ) {}
+  ) {
+    this.share = limit;
+  }
+
+  /** The longest that a call counts for, from when it leaves. */
+  get countsForMs(): number {
+    return this.perMs + Math.min(COLD_LAG.share * this.perMs, COLD_LAG.mostMs);
+  }
 
   /** When `cost` may fit: now or earlier if it does, Infinity while that depends on calls that have not left. */
   opensAt(now: number, cost: number): number {
+    return this.usedAt(now) + cost <= this.share ? now : (this.log.first?.at ?? Infinity) + this.perMs;
+  }
+
+  usedAt(now: number): number {
     while (this.log.first && this.log.first.at + this.perMs <= now) {
       this.used -= this.log.first.cost;
       this.log.first.unlink();
     }
     // Fractional costs leave rounding errors behind.
     if (!this.log.first && !this.reserved) this.used = 0;
-    return this.used + cost <= this.limit ? now : (this.log.first?.at ?? Infinity) + this.perMs;
+    return this.used;
   }
 
   /** When the last call stops counting. */

@@ -1,0 +1,61 @@
+import type { Note, Report, Store, Summary } from "@dogged/throttle";
+import type { VirtualClock } from "./virtual-clock.js";
+
+const ONE_WAY_MS = 0.5;
+
+/** The ledger of one key in virtual time, as a store keeps it that never loses data. */
+export class ModelStore {
+  exchanges = 0;
+  private readonly members = new Map<string, Map<string, { value: number; until: number }>>();
+  private readonly counts: Record<string, number> = {};
+  private readonly notes: Record<string, Note> = {};
+
+  constructor(private readonly clock: VirtualClock) {}
+
+  /** One process's link to it. While `isCut` says so, exchanges fail. */
+  connect(isCut: () => boolean = () => false): Store & { close(): Promise<unknown> } {
+    const leavers: (() => Promise<unknown>)[] = [];
+    const travel = () => new Promise<void>((arrive) => this.clock.after(ONE_WAY_MS, arrive));
+    return {
+      exchange: async (_, report) => {
+        await travel();
+        if (isCut()) throw new Error("the link is cut");
+        const summary = this.apply(report);
+        await travel();
+        return summary;
+      },
+      beforeClose: (leave) => void leavers.push(leave),
+      close: () => Promise.all(leavers.map((leave) => leave())),
+    };
+  }
+
+  private apply({ member, amounts, counts, notes }: Report): Summary {
+    const now = Math.floor(this.clock.now());
+    this.exchanges++;
+    this.members.delete(member);
+    const sums = this.sumsAt(now);
+    const held: Record<string, number> = {};
+    const own = new Map<string, { value: number; until: number }>();
+    for (const [name, { value, forMs, raise }] of Object.entries(amounts)) {
+      const others = sums[name] ?? 0;
+      const raised = raise ? Math.min(raise.most, raise.limit - others) : 0;
+      held[name] = raise && raised >= raise.least ? Math.max(value, raised) : value;
+      sums[name] = others + held[name];
+      if (held[name]) own.set(name, { value: held[name], until: now + forMs });
+    }
+    this.members.set(member, own);
+    for (const [name, count] of Object.entries(counts)) this.counts[name] = (this.counts[name] ?? 0) + count;
+    for (const [name, note] of Object.entries(notes)) {
+      if (note.rank > (this.notes[name]?.rank ?? -Infinity)) this.notes[name] = note;
+    }
+    return { now, held, sums, counts: { ...this.counts }, notes: { ...this.notes } };
+  }
+
+  private sumsAt(now: number): Record<string, number> {
+    const sums: Record<string, number> = {};
+    for (const amounts of this.members.values()) {
+      for (const [name, { value, until }] of amounts) if (until > now) sums[name] = (sums[name] ?? 0) + value;
+    }
+    return sums;
+  }
+}

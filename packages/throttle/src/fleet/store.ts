@@ -1,0 +1,50 @@
+/** A number that one member holds in a ledger. It replaces the member's last amount of the same name. */
+export interface Amount {
+  value: number;
+  /** It stops counting this long after the report, unless another report replaces it. */
+  forMs: number;
+  /**
+   * Asks for `value` to be raised towards `most`, as far as keeps the sum over all members within `limit`. Nothing is
+   * granted if less than `least` would be, or while the ledger may be missing a member.
+   */
+  raise?: { least: number; most: number; limit: number } | undefined;
+}
+
+/** Text that the members share. Of two notes with one name, the ledger keeps the higher rank, or else the first. */
+export interface Note {
+  rank: number;
+  text: string;
+}
+
+/** What a member tells the ledger of one key. Every number is whole. */
+export interface Report {
+  member: string;
+  /** Rises with each report. One that arrives after a later one must be rejected. */
+  serial: number;
+  /** The serial of the last report that was answered. A ledger that does not have it has lost data. */
+  answered: number;
+  amounts: Record<string, Amount>;
+  /** Added to the ledger's counters. */
+  counts: Record<string, number>;
+  notes: Record<string, Note>;
+}
+
+/** A ledger, just after a report. */
+export interface Summary {
+  /** The store's time, in milliseconds. */
+  now: number;
+  /** The member's own amounts, after any raise. */
+  held: Record<string, number>;
+  /** The amounts of all members, added up. */
+  sums: Record<string, number>;
+  counts: Record<string, number>;
+  notes: Record<string, Note>;
+}
+
+/** Where the throttles of several processes meet. It keeps a ledger for each key, and decides nothing. */
+export interface Store {
+  /** Applies a report atomically. It must settle within 2 seconds, and reject if the store is away. */
+  exchange(key: string, report: Report): Promise<Summary>;
+  /** Registers work that the store must wait for when it is closed, while `exchange` still works. */
+  beforeClose(leave: () => Promise<unknown>): void;
+}
