@@ -3,8 +3,8 @@ import { connect } from "node:net";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { launch } from "@dogged/api";
+import { isMissing, startRedis } from "@dogged/flaky";
 import { expect, test, vi } from "vitest";
-import { startRedis, withoutRedis } from "../../../packages/offload-bullmq/test/redis.js";
 
 const MAIN = fileURLToPath(new URL("../dist/main.js", import.meta.url));
 const api = (...args) => promisify(execFile)(process.execPath, [MAIN, ...args]);
@@ -24,16 +24,18 @@ test.concurrent.for(["inline", "threads", "processes"])("serves both routes with
   await expectBothRoutes(await start(context, `--plan=${plan}`, "--slow-ms=1"));
 });
 
-test.skipIf(withoutRedis).concurrent("serves both routes with --plan bullmq and a worker", async (context) => {
-  const redis = await startRedis();
-  context.onTestFinished(redis.stop);
-  const flag = `--redis=redis://127.0.0.1:${redis.connection.port}`;
-  await start(context, "worker", flag);
-  await expectBothRoutes(await start(context, "--plan=bullmq", "--slow-ms=1", flag));
-});
+test
+  .skipIf(isMissing("redis-server"))
+  .concurrent("serves both routes with --plan bullmq and a worker", async (context) => {
+    const redis = await startRedis();
+    context.onTestFinished(redis.stop);
+    const flag = `--redis=redis://127.0.0.1:${redis.connection.port}`;
+    await start(context, "worker", flag);
+    await expectBothRoutes(await start(context, "--plan=bullmq", "--slow-ms=1", flag));
+  });
 
 test
-  .skipIf(withoutRedis)
+  .skipIf(isMissing("redis-server"))
   .concurrent("answers 503 with Retry-After while the workers or Redis are away", async (context) => {
     const redis = await startRedis();
     context.onTestFinished(redis.stop);

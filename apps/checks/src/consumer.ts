@@ -10,6 +10,7 @@ const USES: Record<string, Use> = {
   retry: ["retry", "(await retry(({ attempt }) => attempt, { retryOnResult: (n) => n < 2 })) === 2"],
   pool: ["pool", "(await pool([1, 2], async (n) => n).toArray()).length === 2"],
   throttle: ["createThrottle", "(await createThrottle().wrap(async (n: number) => n)(1)) === 1"],
+  "throttle-redis": ["redisStore", '!!redisStore({ connection: "redis://127.0.0.1" })'],
   poll: ["poll", "(await poll(async () => 1, { until: () => true })[Symbol.asyncIterator]().next()).value === 1"],
   fetch: ["fetchAll", '(await fetchAll([url]).toArray())[0]?.response?.text() === "hello"'],
   journal: [

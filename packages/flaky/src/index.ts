@@ -1,6 +1,8 @@
 export { startFlaky } from "./flaky.js";
 export { type Listening, listen } from "./listen.js";
+export { freePort, kill, printed } from "./processes.js";
 export { seededRandom } from "./random.js";
+export { type RedisOptions, type RedisServer, startRedis } from "./redis.js";
 export {
   type HaproxyOptions,
   isMissing,

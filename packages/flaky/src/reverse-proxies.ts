@@ -34,7 +34,7 @@ const START_TIMEOUT_MS = 20_000;
 const environment = () => ({ ...process.env, PATH: `${process.env.PATH}${delimiter}/usr/sbin` });
 
 /** Whether tests that need `program` must be skipped. It warns if so. In CI they are never skipped, and so fail. */
-export function isMissing(program: "nginx" | "haproxy" | "squid"): boolean {
+export function isMissing(program: "nginx" | "haproxy" | "squid" | "redis-server"): boolean {
   if (process.env.CI || spawnSync(program, ["-v"], { env: environment() }).status === 0) return false;
   console.warn(`${program} is not installed, so the tests that need it are skipped`);
   return true;

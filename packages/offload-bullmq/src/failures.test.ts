@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isMissing, kill } from "@dogged/flaky";
 import { WorkerLostError } from "@dogged/offload";
 import { UnavailableError } from "@dogged/offload-bullmq";
 import { pool } from "@dogged/pool";
 import { describe, expect, test } from "vitest";
 import { eventually, failure, stage } from "../../offload/test/support.js";
 import { fleet } from "../test/fleet.js";
-import { kill, withoutRedis } from "../test/redis.js";
 
 /** A relay to Redis that can swallow its answers, and then cut the connections. */
 async function relay({ onTestFinished }, { host, port }) {
@@ -30,7 +30,7 @@ async function relay({ onTestFinished }, { host, port }) {
 }
 
 // These mostly wait for locks and timeouts, so they run side by side.
-describe.skipIf(withoutRedis).concurrent("when things fail", () => {
+describe.skipIf(isMissing("redis-server")).concurrent("when things fail", () => {
   // First, because it is the slowest.
   test("a worker closes even if Redis is away", async (context) => {
     const { redis, machine } = await fleet(context);

@@ -1,4 +1,5 @@
 import { deserialize } from "node:v8";
+import { freePort, isMissing } from "@dogged/flaky";
 import { inline, threads } from "@dogged/offload";
 import { bullmq, serve } from "@dogged/offload-bullmq";
 import { Queue } from "bullmq";
@@ -6,7 +7,6 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { contract, workerContract } from "../../offload/test/contract.js";
 import { eventually, failure, runScript, stage, TASKS } from "../../offload/test/support.js";
 import { fleet } from "../test/fleet.js";
-import { freePort, withoutRedis } from "../test/redis.js";
 
 test("refuses a bad option at once, without showing a password", async () => {
   const where = { connection: { host: "127.0.0.1", port: await freePort() }, queue: "q" };
@@ -20,7 +20,7 @@ test("refuses a bad option at once, without showing a password", async () => {
   await expect(serve(TASKS, { ...where, plan: inline() })).rejects.toThrow("plan must be threads() or processes()");
 });
 
-describe.skipIf(withoutRedis)("bullmq", () => {
+describe.skipIf(isMissing("redis-server"))("bullmq", () => {
   async function makePlan(module, workerOptions) {
     const { where } = await fleet();
     const server = await serve(module, { ...where, plan: threads(workerOptions) });

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { kill, printed, startRedis } from "@dogged/flaky";
 import { offload, threads } from "@dogged/offload";
 import { bullmq, serve } from "@dogged/offload-bullmq";
 import { Redis } from "ioredis";
 import * as vitest from "vitest";
 import { TASKS } from "../../offload/test/support.js";
-import { kill, printed, startRedis } from "./redis.js";
 
 /** A Redis, with ways to add callers and workers that all end with the test. A concurrent test passes its context. */
 export async function fleet({ onTestFinished } = vitest, redisOptions = {}) {

@@ -1,6 +1,7 @@
 import { fetchAll } from "@dogged/fetch";
 import type { ThrottleOptions } from "@dogged/throttle";
 import { modelDispatcher, type Observer } from "./dispatcher.js";
+import { ModelStore } from "./model-store.js";
 import { seeded } from "./random.js";
 import { idealMs, type Scenario } from "./scenario.js";
 import { ModelServer } from "./server.js";
@@ -28,6 +29,8 @@ export interface Result {
 export interface SimulateOptions {
   throttle?: ThrottleOptions;
   observe?: Observer;
+  /** The clients are one fleet, on one store. */
+  isFleet?: boolean;
 }
 
 /** Runs a scenario's job through the real `fetchAll`, in virtual time. One seed always gives the same result. */
@@ -36,6 +39,7 @@ export async function simulate(scenario: Scenario, seed: number, options: Simula
   const random = seeded(seed);
   const clock = new VirtualClock(random);
   const server = new ModelServer(scenario, clock, random);
+  const ledger = new ModelStore(clock);
   const oneWayMs = (): number => (networkMs / 2) * (0.95 + 0.1 * random()) + 0.1;
   const states: Result["states"] = {};
   let [lost, goodMs] = [0, 0];
@@ -43,11 +47,12 @@ export async function simulate(scenario: Scenario, seed: number, options: Simula
   async function runClient(first: number): Promise<void> {
     await new Promise<void>((start) => clock.after(first * STAGGER_MS, start));
     const rows = Array.from({ length: Math.ceil((requests - first) / clients) }, (_, i) => first + i * clients);
+    const store = options.isFleet ? ledger.connect() : undefined;
     await fetchAll(
       rows.map((row) => ({ id: row, method, url: `http://model.invalid/${row}` })),
       {
         dispatcher: modelDispatcher(server, clock, oneWayMs, options.observe),
-        throttle: options.throttle,
+        throttle: store ? { ...options.throttle, store } : options.throttle,
         onOutcome({ id, state }) {
           states[state] = (states[state] ?? 0) + 1;
           if (bad?.has(id as number)) return;
@@ -56,6 +61,7 @@ export async function simulate(scenario: Scenario, seed: number, options: Simula
         },
       },
     ).toArray();
+    await store?.close();
   }
 
   await clock.run(() => Promise.all(Array.from({ length: clients }, (_, client) => runClient(client))), LIMIT_MS);

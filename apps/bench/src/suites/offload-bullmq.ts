@@ -1,33 +1,14 @@
 // Calls per second through Redis, each with its result, against BullMQ used directly. Needs redis-server.
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
-import { createInterface } from "node:readline";
+import { startRedis } from "@dogged/flaky";
 import { isolated, start } from "../kit/process.js";
 import { median } from "../kit/stats.js";
 import { printTable } from "../kit/table.js";
 import { CONTESTANTS, type Where } from "./offload-bullmq/contestants.js";
 
-const HOST = "127.0.0.1";
 const ROUNDS = 3;
 
 /** Calls per second, by the name of the load. */
 type Rates = Record<string, number>;
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, HOST);
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
-async function startRedis(port: number): Promise<ChildProcess> {
-  const child = spawn("redis-server", ["--bind", HOST, "--port", `${port}`, "--save", ""]);
-  await once(child, "spawn");
-  for await (const line of createInterface(child.stdout)) if (line.includes("Ready to accept")) return child;
-  throw new Error("redis-server ended before it was ready");
-}
 
 async function measure(who: string, where: Where): Promise<Rates> {
   const { child } = await start(new URL("offload-bullmq/machine.js", import.meta.url), { who, where });
@@ -37,8 +18,8 @@ async function measure(who: string, where: Where): Promise<Rates> {
 }
 
 export default async function run(): Promise<void> {
-  const connection = { host: HOST, port: await freePort() };
-  const redis = await startRedis(connection.port);
+  const redis = await startRedis();
+  const { connection } = redis;
   const samples = Object.keys(CONTESTANTS).map((who) => ({ who, rounds: [] as Rates[] }));
   try {
     for (let round = 0; round < ROUNDS; round++) {
@@ -47,7 +28,7 @@ export default async function run(): Promise<void> {
       }
     }
   } finally {
-    redis.kill();
+    await redis.stop();
   }
   const rows = Object.keys(samples[0]?.rounds[0] ?? {}).map((input) => ({
     input,

@@ -44,7 +44,7 @@ export class Member {
   private readonly shares: Share[];
   private readonly slots: Share | undefined;
   private readonly learned = new LearnedLimits();
-  private readonly announcements = new Announcements();
+  private announcements = new Announcements();
   private serial = 0;
   private answered = 0;
   private members = 1;
@@ -75,6 +75,14 @@ export class Member {
     return Math.min(BEAT.mostMs, Math.max(BEAT.leastMs, BEAT.perMemberMs * this.members));
   }
 
+  /** Turns to another gate, which has yet to hear what the fleet knows. */
+  serve(client: Client): void {
+    if (client === this.client) return;
+    this.client = client;
+    this.freshUntil = -Infinity;
+    this.announcements = new Announcements();
+  }
+
   /** Whether the fleet holds the next call back until a call ends or the store answers. The windows are apart. */
   holds(now: number, costs: readonly number[]): boolean {
     this.usedAt = now;
@@ -85,7 +93,7 @@ export class Member {
     const isStale = this.away ? !this.membership.hasAnswered : now > this.freshUntil;
     this.schedule(now, isStale && !this.away);
     const advised = Math.min(this.learned.concurrency, this.announcements.concurrency(now, this.active));
-    return isStale || !hasSlot || this.client.inFlight >= advised;
+    return this.hasLeft || isStale || !hasSlot || this.client.inFlight >= advised;
   }
 
   /** The error for a call that would wait for the store in vain. */

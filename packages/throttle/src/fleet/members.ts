@@ -39,7 +39,7 @@ export class Members implements Membership {
     const idle = this.idle.get(signature);
     if (idle?.client.settings.clock === client.settings.clock) {
       this.idle.delete(signature);
-      idle.client = client;
+      idle.serve(client);
       return idle;
     }
     const member = new Member(this, client);
