@@ -27,7 +27,7 @@ export interface Result {
 }
 
 export interface SimulateOptions {
-  throttle?: ThrottleOptions;
+  throttle?: ThrottleOptions<[unknown]>;
   observe?: Observer;
   /** The clients are one fleet, on one store. */
   isFleet?: boolean;

@@ -97,14 +97,6 @@ export class Rate {
     this.sendingMs = 0;
   }
 
-  /** Goes on from a pace that was learned elsewhere. */
-  adopt(perMs: number): void {
-    const burst = { calls: 2 + perMs * REST_MS, ms: 1 };
-    this.estimate = { stopMs: 0, refusals: 1, timesHeld: 0, burst, perMs, isGuess: false };
-    this.perMs = this.startPerMs = perMs;
-    this.sendingMs = 0;
-  }
-
   forget(): void {
     this.estimate = this.stop = undefined;
     this.perMs = this.startPerMs = Infinity;
