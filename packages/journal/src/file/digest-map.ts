@@ -1,63 +1,83 @@
 /** A digest's 24 hex digits fill three 32-bit words. */
 const WORDS = 3;
-const FIRST_SLOTS = 1024;
-const MOST_FULL = 0.75;
+const PAGE_ENTRIES = 2048;
+const MOST_FULL = 0.6;
+
+/** Entries are kept in pages that never move, so growing leaves no large copy for the collector to get round to. */
+interface Page {
+  keys: Int32Array;
+  values: Float64Array;
+}
 
 /**
- * A map from digests to whole numbers from 0 up: a hash table with linear probing, in typed arrays. A million entries take
- * 40 MB. A `Map` of strings takes several times that, on a heap that V8 lets grow to a multiple of what it holds: with
- * those, a job of a million rows peaked at 970 MB.
+ * A map from digests to numbers: a hash table with linear probing, in typed arrays. A million entries take 28 MB. A `Map`
+ * of strings takes several times that, on a heap that V8 lets grow to a multiple of what it holds: with those, a job of a
+ * million rows peaked at 970 MB.
  */
 export class DigestMap {
-  #keys = new Int32Array(FIRST_SLOTS * WORDS);
-  /** Each value plus one, so that 0 marks a free slot. */
-  #values = new Float64Array(FIRST_SLOTS);
+  readonly #pages: Page[] = [];
+  /** Each holds the number of an entry plus one, so that 0 marks a free slot. */
+  #slots = new Uint32Array(PAGE_ENTRIES);
   #size = 0;
 
   get(digest: string): number | undefined {
     if (this.#size === 0) return undefined;
-    const stored = this.#values[this.#slotOf(word(digest, 0), word(digest, 1), word(digest, 2))];
-    return stored ? stored - 1 : undefined;
+    const entry = this.#entryIn(this.#slotOf(word(digest, 0), word(digest, 1), word(digest, 2)));
+    return entry < 0 ? undefined : this.#valueOf(entry);
   }
 
   set(digest: string, value: number): void {
-    if (this.#size >= this.#values.length * MOST_FULL) this.#grow();
-    this.#put(word(digest, 0), word(digest, 1), word(digest, 2), value + 1);
+    if (this.#size >= this.#slots.length * MOST_FULL) this.#grow();
+    const key = [word(digest, 0), word(digest, 1), word(digest, 2)] as const;
+    const slot = this.#slotOf(...key);
+    let entry = this.#entryIn(slot);
+    if (entry < 0) {
+      entry = this.#size++;
+      if (entry % PAGE_ENTRIES === 0) {
+        this.#pages.push({ keys: new Int32Array(PAGE_ENTRIES * WORDS), values: new Float64Array(PAGE_ENTRIES) });
+      }
+      this.#pageOf(entry).keys.set(key, (entry % PAGE_ENTRIES) * WORDS);
+      this.#slots[slot] = entry + 1;
+    }
+    this.#pageOf(entry).values[entry % PAGE_ENTRIES] = value;
   }
 
   *values(): Generator<number> {
-    for (const stored of this.#values) if (stored) yield stored - 1;
+    for (let entry = 0; entry < this.#size; entry++) yield this.#valueOf(entry);
+  }
+
+  /** Gives -1 for a free slot. */
+  #entryIn(slot: number): number {
+    return (this.#slots[slot] as number) - 1;
+  }
+
+  #pageOf(entry: number): Page {
+    return this.#pages[Math.floor(entry / PAGE_ENTRIES)] as Page;
+  }
+
+  #valueOf(entry: number): number {
+    return this.#pageOf(entry).values[entry % PAGE_ENTRIES] as number;
+  }
+
+  #wordOf(entry: number, at: number): number {
+    return this.#pageOf(entry).keys[(entry % PAGE_ENTRIES) * WORDS + at] as number;
   }
 
   /** The slot that has this key, or else the free one where it belongs. A digest is its own hash. */
   #slotOf(a: number, b: number, c: number): number {
-    const keys = this.#keys;
-    const mask = this.#values.length - 1;
+    const mask = this.#slots.length - 1;
     for (let slot = a & mask; ; slot = (slot + 1) & mask) {
-      const at = slot * WORDS;
-      if (!this.#values[slot] || (keys[at] === a && keys[at + 1] === b && keys[at + 2] === c)) return slot;
+      const entry = this.#entryIn(slot);
+      if (entry < 0) return slot;
+      if (this.#wordOf(entry, 0) === a && this.#wordOf(entry, 1) === b && this.#wordOf(entry, 2) === c) return slot;
     }
   }
 
-  #put(a: number, b: number, c: number, stored: number): void {
-    const slot = this.#slotOf(a, b, c);
-    if (!this.#values[slot]) this.#size++;
-    this.#values[slot] = stored;
-    this.#keys[slot * WORDS] = a;
-    this.#keys[slot * WORDS + 1] = b;
-    this.#keys[slot * WORDS + 2] = c;
-  }
-
   #grow(): void {
-    const keys = this.#keys;
-    const values = this.#values;
-    this.#keys = new Int32Array(keys.length * 2);
-    this.#values = new Float64Array(values.length * 2);
-    this.#size = 0;
-    values.forEach((stored, slot) => {
-      const at = slot * WORDS;
-      if (stored) this.#put(keys[at] as number, keys[at + 1] as number, keys[at + 2] as number, stored);
-    });
+    this.#slots = new Uint32Array(this.#slots.length * 2);
+    for (let entry = 0; entry < this.#size; entry++) {
+      this.#slots[this.#slotOf(this.#wordOf(entry, 0), this.#wordOf(entry, 1), this.#wordOf(entry, 2))] = entry + 1;
+    }
   }
 }
 

@@ -40,6 +40,13 @@ describe.concurrent("the file", () => {
     expect(readFileSync(path, "utf8")).toBe(content);
   });
 
+  test("finds each of 10,000 results again, in any order", async ({ run, expect }) => {
+    const inputs = Array.from({ length: 10_000 }, (_, id) => ({ id }));
+    const all = (task, list) => run((journal) => Promise.all(list.map((input) => journal.wrap(task, byId)(input))));
+    await all(({ id }) => `é${id}`, inputs);
+    expect(await all(() => "again", inputs.toReversed())).toEqual(inputs.map(({ id }) => `é${id}`).reverse());
+  });
+
   test("refuses calls once it is closed", async ({ run, expect }) => {
     const task = vi.fn();
     const wrapped = await run((journal) => journal.wrap(task, byId));
