@@ -22,11 +22,13 @@ const cell = ({ overIdeal, lost }: Score): string => overIdeal.toFixed(2) + (los
 export default async function run(): Promise<void> {
   const names = Object.keys(servers);
   const scenarios = Object.values(servers);
+  // These servers take more than four at once, so a peer held to four would only time out.
+  const contestants = Object.keys(clients).filter((client) => !client.endsWith(" 4 at once"));
   const all = await matches(
-    Object.keys(clients).flatMap((client) => scenarios.map((each) => [each, client] as const)),
+    contestants.flatMap((client) => scenarios.map((each) => [each, client] as const)),
     6,
   );
-  const rows = Object.keys(clients).map((client, at) => {
+  const rows = contestants.map((client, at) => {
     const scores = all.slice(at * names.length, (at + 1) * names.length);
     const mean = Math.exp(sum(scores.map(({ overIdeal }) => Math.log(overIdeal))) / scores.length);
     const refused = Math.max(...scores.map(({ refusedShare }) => refusedShare));

@@ -12,13 +12,14 @@ const START = { repeatable: 8, unrepeatable: 5 };
 /** Pushback comes quickly, so a silence at the start means slow calls, and more slots open without an answer. */
 const SILENCE = { ms: 400, limit: 64, gapMs: 25 };
 /** Pushback under this share of the peak is a rate, if it costs a pause or so few are in flight that a cap is coarse. */
-const NEAR_PEAK = { share: 0.7, fewInFlight: 4 };
+const NEAR_PEAK = 0.7;
+const FEW_IN_FLIGHT = 6;
 /** Successes at the cap before it is tested. A test that can lose a row, or costs a pause, is far rarer. */
 const RETEST = { first: 30, last: 600, costlyFactor: 12 };
 /** New slots in each round trip, for each open one. */
 const OPENING = 1.2;
-/** Slots that open within a round trip of a cap may lose unrepeatable rows, so they are at most this share of the job. */
-const SHARE_AT_RISK = 0.007;
+/** The slots that open within a round trip of a limit are refused, so they are at most a small share of the job. */
+const AT_RISK = { repeatable: { share: 0.02, least: 8 }, unrepeatable: { share: 0.007, least: 1 } };
 /** Timers are coarse, so this much lost time is made up. */
 const CATCH_UP_MS = 2;
 
@@ -79,8 +80,10 @@ export class Concurrency {
 
   /** Whether a cap would explain this pushback. A call that the pace held back has to have passed the peak. */
   explains({ inFlightAtSend }: Attempt, isPaced: boolean, pauseMs: number): boolean {
-    const nearPeak = Math.min(NEAR_PEAK.share * this.peak, pauseMs ? Infinity : NEAR_PEAK.fewInFlight);
-    return inFlightAtSend > Math.max(1, isPaced ? this.peak : nearPeak);
+    if (isPaced) return inFlightAtSend > Math.max(1, this.peak);
+    if (inFlightAtSend > FEW_IN_FLIGHT) return !pauseMs || inFlightAtSend > NEAR_PEAK * this.peak;
+    const hasCapFailed = this.cap < Infinity && !this.raises;
+    return !hasCapFailed && inFlightAtSend > Math.max(1, NEAR_PEAK * this.peak);
   }
 
   /** Sets the cap to `share` of the calls that were in flight beside the refused one. */
@@ -122,7 +125,8 @@ export class Concurrency {
   }
 
   private slotGapMs({ lastSerial, queued }: Load, unrepeatable: boolean): number {
-    const affordable = unrepeatable ? Math.max(1, SHARE_AT_RISK * (lastSerial + queued)) : Infinity;
+    const { share, least } = unrepeatable ? AT_RISK.unrepeatable : AT_RISK.repeatable;
+    const affordable = Math.max(least, share * (lastSerial + queued));
     return (this.latencyMs || SILENCE.ms) / Math.min(OPENING * this.openSlots, affordable);
   }
 }

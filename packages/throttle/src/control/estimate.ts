@@ -18,10 +18,13 @@ const SHUT_PROBES = 3;
 /** A tail counts if it has this many calls more than the burst. On average half a call was saved up at its end. */
 const TAIL = { extraCalls: 6, roundingCalls: 0.5 };
 /** A window's pace is known only from a run of this many bursts, and this share of it is safe. */
-const WINDOW = { bursts: 1.3, share: 0.92 };
+const WINDOW = { bursts: 1.3, share: 0.93, caution: 0.5 };
+const FEW_CALLS = 4;
 const LEAST_KEPT = 0.75;
-/** Two rates within this ratio count as the same. */
-const SAME = 1.1;
+/** A pace has climbed past an estimate once it is this many times it. */
+const CLIMBED_RATIO = 1.1;
+/** An estimate within this ratio of the last one has held. */
+const HELD_RATIO = 1.35;
 
 export interface Estimate {
   perMs: number;
@@ -31,6 +34,8 @@ export interface Estimate {
   burst: Stretch;
   /** The length of the stop that it was made after. */
   stopMs: number;
+  /** How much that stop should deter the next climb, from 0 to 1. */
+  caution: number;
   /** How many climbs in a row have found the same limit. */
   timesHeld: number;
 }
@@ -55,18 +60,20 @@ export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
     const least = stayedShut ? granted : Math.min(granted, calls / 1000);
     let perMs = stopMs > OUTAGE_MS ? calls / ms : Math.sqrt((least * calls) / Math.max(ms, latencyMs || stopMs));
     if (stayedShut && stop.isSilentLimit) perMs = least;
-    return { perMs, topPerMs: least, isGuess: true, burst: run.whole, stopMs, timesHeld: 0 };
+    return { perMs, topPerMs: least, isGuess: true, burst: run.whole, stopMs, caution: 1, timesHeld: 0 };
   }
   const { burst } = previous;
   // A pause that the burst would have filled anyway is a window's, or else costs nothing.
   const isWindow =
     stopMs > OUTAGE_MS || (stopMs > LONG_STOP_MS && (stayedShut || burst.calls / previous.perMs > stopMs));
-  const kept = previous.isGuess ? 0 : previous.perMs * (pacePerMs > SAME * previous.perMs ? 1 : LEAST_KEPT);
+  const kept = previous.isGuess ? 0 : previous.perMs * (pacePerMs > CLIMBED_RATIO * previous.perMs ? 1 : LEAST_KEPT);
   const perMs = Math.max(granted, rateBeyondBurst(run, burst), isWindow ? windowPace(run, burst) : 0, kept);
-  const hasHeld =
-    !previous.isGuess && pacePerMs > previous.perMs && Math.abs(Math.log(perMs / previous.perMs)) < Math.log(SAME);
-  const timesHeld = hasHeld ? previous.timesHeld + 1 : 0;
-  return { perMs, topPerMs: Math.max(perMs, previous.topPerMs), isGuess: false, burst, stopMs, timesHeld };
+  const ratio = Math.max(perMs / previous.perMs, previous.perMs / perMs);
+  const hasHeld = !previous.isGuess && ratio < HELD_RATIO;
+  const timesHeld = hasHeld ? Math.max(0, previous.timesHeld + (pacePerMs > previous.perMs ? 1 : -2)) : 0;
+  // A stop after only a few calls was not the price of a climb. A window's pace is rough if it was found by doubling.
+  const caution = calls <= FEW_CALLS ? 0 : isWindow && previous.isGuess ? WINDOW.caution : 1;
+  return { perMs, topPerMs: Math.max(perMs, previous.topPerMs), isGuess: false, burst, stopMs, caution, timesHeld };
 }
 
 function rateBeyondBurst({ tails }: Run, { calls, ms }: Stretch): number {

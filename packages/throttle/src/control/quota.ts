@@ -13,8 +13,8 @@ const ROUNDING_MS = 1000;
 const KEPT = { share: 0.04, most: 8 };
 /** A count that has risen this many times more than windows would explain belongs to a bucket. */
 const RISES_OF_A_BUCKET = 2.1;
-/** A refill is measured over half the bucket, and at least this many calls. A refusal leaves this share of it. */
-const REFILL = { leastCalls: 6, keptAfterRefusal: 0.7 };
+/** A refill is measured over half the bucket, and at least this many calls. */
+const REFILL_CALLS = 6;
 /** After a refusal someone else is taken to spend the quota too, and each call in flight counts for this many. */
 const SHARED_WEIGHT = 4;
 
@@ -59,15 +59,14 @@ export class Quota {
     return this.resetAt - (ROUNDING_MS * Math.max(0, left)) / (kept + 1);
   }
 
-  /** Whether pushback only says that the announced quota is used up. */
+  /** Whether pushback only says that the announced quota is used up. At a bucket it says that the pace is too high. */
   explains(announced: Announced | undefined): boolean {
-    return !!this.latest && announced?.remaining === 0;
+    return !!this.latest && !this.refillPerMs && announced?.remaining === 0;
   }
 
   /** The server pushed back although the quota was kept to. */
   exceeded({ sentAt }: Attempt): void {
-    if (this.refillPerMs) this.refillPerMs *= REFILL.keptAfterRefusal;
-    else if (this.mark && sentAt > this.mark.answeredAt) this.weight = SHARED_WEIGHT;
+    if (this.mark && sentAt > this.mark.answeredAt) this.weight = SHARED_WEIGHT;
   }
 
   /** Takes the quota of an answer. An accepted call that brings none after a reset means that there is none. */
@@ -95,7 +94,7 @@ export class Quota {
     const mark = this.mark ?? reading;
     const spanMs = reading.sentAt - mark.sentAt;
     const refilled = reading.remaining - mark.remaining + (reading.serial - mark.serial);
-    if (spanMs > 0 && this.refillPerMs && refilled < Math.max(REFILL.leastCalls, this.size / 2)) return;
+    if (spanMs > 0 && this.refillPerMs && refilled < Math.max(REFILL_CALLS, this.size / 2)) return;
     this.mark = reading;
     if (spanMs <= 0) return;
     // A stated window can be up to a second too long.

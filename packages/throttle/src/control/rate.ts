@@ -11,6 +11,8 @@ import { Run } from "./run.js";
 const MARGIN = 0.95;
 const CUBIC_SCALE = 0.1;
 const DOUBLING_MS = 1000;
+/** A guess may be far too high, so the first probe after it waits this many gaps. */
+const GUESS_PROBE_GAPS = 3;
 const SLOWEST_PER_MS = 1 / 60_000;
 /** T is at least a fixed time; the time of some calls and of a burst and a half, within reason; and ten lost times. */
 const CLIMB = { leastMs: 1200, calls: 10, bursts: 1.5, reasonableMs: 4000, perLostMs: 10 };
@@ -46,7 +48,8 @@ export class Rate {
 
   /** The wait before the first probe: half of what the run was ahead of the rate, which the server saves up anyway. */
   get firstProbeMs(): number | undefined {
-    if (!this.estimate || this.estimate.isGuess) return undefined;
+    if (!this.estimate) return undefined;
+    if (this.estimate.isGuess) return GUESS_PROBE_GAPS / this.perMs;
     const { burst, perMs, stopMs } = this.estimate;
     const { calls, ms } = this.run.whole;
     return Math.max(1 / perMs, Math.min(stopMs, burst.calls / perMs, calls / perMs - ms) / 2);
@@ -92,7 +95,7 @@ export class Rate {
   /** Goes on from a pace that was learned elsewhere. */
   adopt(perMs: number): void {
     const burst = { calls: 2 + perMs * REST.ms, ms: 1 };
-    this.estimate = { perMs, topPerMs: perMs, isGuess: false, burst, stopMs: 0, timesHeld: 0 };
+    this.estimate = { perMs, topPerMs: perMs, isGuess: false, burst, stopMs: 0, caution: 1, timesHeld: 0 };
     this.perMs = this.startPerMs = perMs;
     this.sendingMs = 0;
   }
@@ -113,11 +116,13 @@ export class Rate {
   }
 }
 
-function climb({ isGuess, perMs, topPerMs, burst, stopMs, timesHeld }: Estimate, sendingMs: number): number {
-  if (isGuess) return 2 ** (sendingMs / DOUBLING_MS);
+function climb({ isGuess, perMs, topPerMs, burst, stopMs, timesHeld, caution }: Estimate, sendingMs: number): number {
+  // A cautious guess is a window's. Doubling more slowly brackets its limit more closely.
+  const doublingMs = perMs <= topPerMs ? Math.sqrt(DOUBLING_MS * Math.max(DOUBLING_MS, stopMs)) : DOUBLING_MS;
+  if (isGuess) return 2 ** (sendingMs / doublingMs);
   // Calls are timed at the top rate, so that a client that others have squeezed climbs as soon as they do.
   const callsMs = Math.min(Math.max(CLIMB.calls, CLIMB.bursts * burst.calls) / topPerMs, CLIMB.reasonableMs + stopMs);
-  const lostMs = Math.max(stopMs - burst.calls / perMs, stopMs > LONG_STOP_MS ? LEAST_LOST * stopMs : 0);
+  const lostMs = caution * Math.max(stopMs - burst.calls / perMs, stopMs > LONG_STOP_MS ? LEAST_LOST * stopMs : 0);
   const growth = Math.min(WHEN_HELD.mostGrowth, WHEN_HELD.growth ** timesHeld);
   return 1 + CUBIC_SCALE * (sendingMs / (growth * Math.max(CLIMB.leastMs, callsMs, CLIMB.perLostMs * lostMs))) ** 3;
 }

@@ -45,7 +45,7 @@ export const clients: Record<string, () => Promise<Client>> = {
 };
 
 for (const [name, load] of Object.entries(getters)) {
-  for (const concurrency of [16, 128]) {
+  for (const concurrency of [4, 16, 128]) {
     clients[`${name}, ${concurrency} at once`] = async () => {
       const [{ default: pMap }, get] = await Promise.all([import("p-map"), load()]);
       return (urls, bodies) =>

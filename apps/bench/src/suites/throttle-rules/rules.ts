@@ -1,0 +1,91 @@
+import { draw, type Kind, RESET, type Scenario } from "@dogged/simulator";
+
+/** A rule of the throttle, the edit to `control/` that takes it out, and the servers that it is there for. */
+export interface Rule {
+  edit: readonly [file: string, from: string, to: string];
+  on: string;
+  scenario(seed: number): Scenario;
+}
+
+const kind = (on: Kind) => ({ on, scenario: (seed: number) => draw(on, seed) });
+const job = (on: string, requests: number, faults: Partial<Scenario>) => ({
+  on,
+  scenario: (): Scenario => ({ requests, latencyMs: 50, range: 2, ...faults }),
+});
+
+const badTwentieth = { has: (row: number) => row % 20 === 7, status: 429, retryAfterMs: 1000 };
+const blocking = { limit: 30, ms: 1000, blockMs: 3000, tells: "nothing" } as const;
+
+export const rules: Record<string, Rule> = {
+  "Stop at the knee": { edit: ["knee", "const isQueueing = ", "$&false && "], ...kind("workers that thrash") },
+  "Open slots in a silence": {
+    edit: ["concurrency", "const isSilent = ", "$&false && "],
+    ...job("300 rows of 5 s each", 300, { latencyMs: 5000 }),
+  },
+  "Learn a cap": {
+    edit: ["governor", "const mayBeCap = ", "$&true ? false : "],
+    ...kind("concurrency limit that says 429"),
+  },
+  "Test the cap again": {
+    edit: ["concurrency", "--this.successesUntilRetest <= 0", "false"],
+    ...job("4 slots that triple", 4000, { capacity: { workers: 4, queue: 0 }, change: { atMs: 3000, workers: 3 } }),
+  },
+  "Cap on frequent resets": {
+    edit: ["governor", "!this.noAnswers.absorb(attempt.serial, NO_ANSWERS)", "false"],
+    ...job("6 slots, then resets", 2000, { capacity: { workers: 6, queue: 0, whenFull: { status: RESET } } }),
+  },
+  "Rate beyond the burst": {
+    edit: ["estimate", "rateBeyondBurst(run, burst),", ""],
+    ...job("200 a second, Retry-After", 2000, { bucket: { perSecond: 200, burst: 20, retryAfterMs: 1000 } }),
+  },
+  "A window's pace": {
+    edit: ["estimate", "isWindow ? windowPace", "false ? windowPace"],
+    ...job("30 a second, 3 s block", 1200, { window: blocking }),
+  },
+  "Keep most of the last estimate": {
+    edit: ["estimate", "const kept = ", "$&true || "],
+    ...kind("fixed window with Retry-After"),
+  },
+  "Old pace after one long stop": {
+    edit: ["estimate", "stopMs > OUTAGE_MS ? calls / ms", "false ? calls / ms"],
+    ...job("an outage of 5 s", 8000, { outage: { atMs: 1000, forMs: 5000, status: 503 } }),
+  },
+  Climb: { edit: ["rate", "CUBIC_SCALE = 0.1", "CUBIC_SCALE = 0"], ...kind("rate limit that rises") },
+  "Climb slowly after a costly stop": {
+    edit: ["rate", "perLostMs: 10", "perLostMs: 0"],
+    ...kind("blocks offenders for 3 to 30 s"),
+  },
+  "Climb slowly once an estimate holds": {
+    edit: ["rate", "growth: 1.6", "growth: 1"],
+    ...job("200 a second, Retry-After, long job", 20_000, {
+      bucket: { perSecond: 200, burst: 20, retryAfterMs: 1000 },
+    }),
+  },
+  "Spend a quota": {
+    edit: ["quota", "if (!announced) {", "if (true) {"],
+    ...job("20 a second, announced", 200, { window: { limit: 20, ms: 1000, tells: "quota" } }),
+  },
+  "Measure a quota's refill": {
+    edit: ["quota", "RISES_OF_A_BUCKET = 2.1", "RISES_OF_A_BUCKET = Infinity"],
+    ...job("an announced bucket of 10", 2000, {
+      bucket: { perSecond: 100, burst: 10, announced: true, retryAfterMs: 1000 },
+    }),
+  },
+  "Hold in an outage": {
+    edit: ["breaker", "OUTAGE_ITEMS = 8", "OUTAGE_ITEMS = Infinity"],
+    ...job("502 for 20 s", 2000, { outage: { atMs: 500, forMs: 20_000, status: 502 } }),
+  },
+  "Last chances": {
+    edit: ["breaker", "const mayBeHealthy = ", "$&false && "],
+    ...job("a good row behind 100 bad ones", 200, { bad: { has: (row) => row >= 20 && row !== 140, status: 500 } }),
+  },
+  "Tolerate chance": { edit: ["chance", "lows: 4", "lows: Infinity"], ...kind("random 503s") },
+  "Pushback can be about items": {
+    edit: ["blame", "strikes: 2,", "strikes: Infinity,"],
+    ...job("a twentieth always refused", 2000, { bad: badTwentieth }),
+  },
+  "Expect a cold server's failures": {
+    edit: ["blame", "before.failures < this.fewestFailures", "false"],
+    ...job("every first attempt refused", 300, { cold: { attempts: 1, status: 429 } }),
+  },
+};
