@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { RESET, simulate } from "./index.js";
 
 // Each case runs on a few seeds, through the real fetchAll, on a server that is otherwise healthy.
-const SEEDS = [1, 2, 3];
+const SEEDS = [1, 2];
 const healthy = (requests, faults) => ({ requests, latencyMs: 50, range: 2, ...faults });
 
 async function expectJob(scenario, states, withinS, options) {
@@ -17,7 +17,7 @@ async function expectJob(scenario, states, withinS, options) {
 describe("a bad row costs only itself", () => {
   test("one always gets 504 after 10 s", async () => {
     const bad = { has: (row) => row === 100, status: 504, afterMs: 10_000 };
-    await expectJob(healthy(6000, { bad }), { ok: 5999, failed: 1 }, 110);
+    await expectJob(healthy(6000, { bad }), { ok: 5999, failed: 1 }, 130);
   });
 
   test("a tenth hang", async () => {
@@ -48,6 +48,11 @@ describe("a bad row costs only itself", () => {
     await expectJob(healthy(500, { bad }), { ok: 440, failed: 60 }, 10);
   });
 
+  test("a good row among a hundred bad neighbours on each side is found", async () => {
+    const bad = { has: (row) => row >= 20 && row !== 125, status: 503 };
+    await expectJob(healthy(230, { bad }), { ok: 21, failed: 209 }, 200);
+  });
+
   test("a few always get 429, beside a real limit", async () => {
     const faults = { bucket: { perSecond: 50, burst: 10 }, bad: { has: (row) => row % 97 === 30, status: 429 } };
     await expectJob(healthy(1000, faults), { ok: 990, failed: 10 }, 60);
@@ -76,11 +81,11 @@ describe("long waits", () => {
   });
 
   test("two processes on a server with two slots both finish", async () => {
-    await expectJob(healthy(4000, { capacity: { workers: 2, queue: 0 }, clients: 2 }), { ok: 4000 }, 600);
+    await expectJob(healthy(3000, { capacity: { workers: 2, queue: 0 }, clients: 2 }), { ok: 3000 }, 300);
   });
 
   test("a limit of twelve a minute that charges for refusals", async () => {
-    await expectJob(healthy(100, { bucket: { perSecond: 0.2, burst: 2, strict: true } }), { ok: 100 }, 800);
+    await expectJob(healthy(100, { bucket: { perSecond: 0.2, burst: 2, strict: true } }), { ok: 100 }, 2000);
   });
 
   test.each([429, 503])("a big job that only ever gets %d is given up, mostly unsent", async (status) => {

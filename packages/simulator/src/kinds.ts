@@ -134,6 +134,7 @@ export const kinds = {
   "2 to 500 workers": small,
   "concurrency limit that says 429": (dice) => connections(dice, { status: 429 }),
   "concurrency limit with Retry-After": (dice) => ({ ...connections(dice, TOO_MANY), leastMs: 20_000 }),
+  "concurrency limit that resets": (dice) => connections(dice, { status: RESET }),
   "workers that thrash": thrashing,
   "workers, latency varying a hundredfold": (dice) => ({ ...small(dice), range: 100 }),
   "workers that come or go": (dice) => ({

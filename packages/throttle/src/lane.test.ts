@@ -93,3 +93,21 @@ test("idle keys are dropped, but not one that still owes a pause", async () => {
   expect(throttle.status("paused").pausedUntil).toBe(1e6);
   expect(vi.getTimerCount()).toBe(0);
 });
+
+test("tryAcquire gives a permit only when nothing waits and a slot is free", async () => {
+  const lane = createThrottle({ concurrency: 1 }).lane();
+  await attempt(lane);
+  const permit = lane.tryAcquire(ticket());
+  expect([lane.status().inFlight, lane.tryAcquire(ticket())]).toEqual([1, undefined]);
+  permit.release(success);
+  expect(lane.status().inFlight).toBe(0);
+});
+
+test("a server is pushing back during its pause, and not once it has been quiet", async () => {
+  const lane = createThrottle().lane();
+  await attempt(lane, ticket(), { kind: "refusal", retryAfterMs: 5000 });
+  await vi.advanceTimersByTimeAsync(4999);
+  expect([lane.isPushingBack(ticket()), lane.isPushingBack(ticket({ key: "other" }))]).toEqual([true, false]);
+  await vi.advanceTimersByTimeAsync(1);
+  expect(lane.isPushingBack(ticket())).toBe(false);
+});

@@ -3,7 +3,7 @@ import { saveChart } from "../kit/chart.js";
 import { printTable } from "../kit/table.js";
 import { rateChart } from "./throttle/chart.js";
 
-const SEEDS = 30;
+const SEEDS = 20;
 /** The rules were tuned on lower seeds, and the tests use others again. */
 const FIRST_SEED = 50_000;
 

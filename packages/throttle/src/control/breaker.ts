@@ -25,7 +25,7 @@ const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000, rateLimited: 130_000 }
 /** Pauses that the server announces do not use up patience, this many times in a row. */
 const FREE_PAUSES = 10;
 /** Before giving up on a server that still answers, one untried item is sent for each such stretch of patience. */
-const LAST_CHANCE_MS = 1000;
+const LAST_CHANCES = { everyMs: 200, most: 300 };
 /** Calls are turned away this long after giving up: enough for the rest of a batch. Then it probes again. */
 const GIVEN_UP_MS = 1000;
 /** Failures are forgotten after this long with no call. */
@@ -141,7 +141,7 @@ export class Breaker {
 
     // The few probes may all have been bad items.
     const mayBeHealthy = this.hasWorked && load.untried > 0 && kind !== "no-answer" && !isCostly;
-    if (mayBeHealthy && ++streak.lastChances * LAST_CHANCE_MS <= patienceMs) return;
+    if (mayBeHealthy && streak.lastChances++ < Math.min(LAST_CHANCES.most, patienceMs / LAST_CHANCES.everyMs)) return;
     this.opensAt = this.givenUpUntil = now + Math.min(GIVEN_UP_MS, patienceMs / 4);
   }
 

@@ -18,6 +18,8 @@ import type { Attempt, Choice, Load } from "./types.js";
 const REFUSALS = { share: 0.02, bunch: 1 };
 const FIRST_REFUSALS = { share: 0.35, bunch: 1, calls: 400 };
 const NO_ANSWERS = { share: 0.4, bunch: 5 };
+/** An item that has no answer for this long, while others are answered, says nothing about load. */
+const HANG_MS = 1000;
 /** After this many successes, even one refused item is waited for, since it may have been the one to fill a window. */
 const TRUSTED_AFTER = 10;
 
@@ -116,9 +118,7 @@ export class Governor {
     const isLoad = isUnexplained && !finding.areCutsMistaken && this.isLoad(attempt, verdict, finding);
     breaker.failed(now, verdict.kind, finding.isNewItem, isLoad || isQuotaSpent ? this.pause(now, verdict) : 0);
     if (isLoad) this.pushedBack(now, attempt, verdict);
-    else if (breaker.isProbe(attempt) ? breaker.isOutage : finding.isNewItem && !breaker.isStale(attempt)) {
-      if (!isUnexplained || finding.areCutsMistaken || breaker.isOutage) this.watchForOutage(now, attempt, verdict);
-    }
+    else if (!isUnexplained || finding.areCutsMistaken) this.failedOtherwise(now, attempt, verdict, finding);
     if (breaker.isOutage) return breaker.givenUpUntil <= now;
     return isQuotaSpent || (isUnexplained && this.isExcused(verdict, finding));
   }
@@ -164,14 +164,18 @@ export class Governor {
     }
   }
 
-  /** Takes a failure that is not pushback. Resets and timeouts cap the concurrency if frequent, short of an outage. */
-  private watchForOutage(now: number, attempt: Attempt, { kind }: Verdict): void {
+  /** Takes a failure that is not pushback. Frequent resets and timeouts set a cap, unless they are an outage. */
+  private failedOtherwise(now: number, attempt: Attempt, { kind }: Verdict, { fault, isNewItem }: Finding): void {
     const { breaker, concurrency, load } = this;
-    if (breaker.isOutage || breaker.isTripped(load)) {
-      if (kind === "no-answer") concurrency.liftCap();
+    const isProbe = breaker.isProbe(attempt);
+    const hangsAlone = !isNewItem && now - attempt.sentAt > HANG_MS;
+    if (kind === "no-answer" && fault === "server" && !hangsAlone) {
+      if (isProbe) concurrency.liftCap();
+      else if (!this.noAnswers.absorb(load.lastSerial, NO_ANSWERS)) concurrency.cut(attempt, load);
+    }
+    if (isProbe ? breaker.isOutage : isNewItem && !breaker.isStale(attempt) && breaker.isTripped(load)) {
       breaker.stop(now, attempt, kind === "no-answer" ? kind : "failure", load);
-    } else if (kind === "no-answer" && !this.noAnswers.absorb(attempt.serial, NO_ANSWERS))
-      concurrency.cut(attempt, load);
+    }
   }
 
   private undoCuts(): void {

@@ -31,7 +31,7 @@ export const rules: Record<string, Rule> = {
     ...job("4 slots that triple", 4000, { capacity: { workers: 4, queue: 0 }, change: { atMs: 3000, workers: 3 } }),
   },
   "Cap on frequent resets": {
-    edit: ["governor", "!this.noAnswers.absorb(attempt.serial, NO_ANSWERS)", "false"],
+    edit: ["governor", "!this.noAnswers.absorb(load.lastSerial, NO_ANSWERS)", "false"],
     ...job("6 slots, then resets", 2000, { capacity: { workers: 6, queue: 0, whenFull: { status: RESET } } }),
   },
   "Rate beyond the burst": {
@@ -43,12 +43,12 @@ export const rules: Record<string, Rule> = {
     ...job("30 a second, 3 s block", 1200, { window: blocking }),
   },
   "Keep most of the last estimate": {
-    edit: ["estimate", "const kept = ", "$&true || "],
-    ...kind("fixed window with Retry-After"),
+    edit: ["estimate", "const kept = ", "$&true ? 0 : "],
+    ...job("10 a second, no burst", 120, { latencyMs: 30, bucket: { perSecond: 10, burst: 1 } }),
   },
   "Old pace after one long stop": {
     edit: ["estimate", "stopMs > OUTAGE_MS ? calls / ms", "false ? calls / ms"],
-    ...job("an outage of 5 s", 8000, { outage: { atMs: 1000, forMs: 5000, status: 503 } }),
+    ...job("one Retry-After: 12", 8000, { once: { row: 500, status: 429, retryAfterMs: 12_000 } }),
   },
   Climb: { edit: ["rate", "CUBIC_SCALE = 0.1", "CUBIC_SCALE = 0"], ...kind("rate limit that rises") },
   "Climb slowly after a costly stop": {
@@ -57,9 +57,7 @@ export const rules: Record<string, Rule> = {
   },
   "Climb slowly once an estimate holds": {
     edit: ["rate", "growth: 1.6", "growth: 1"],
-    ...job("200 a second, Retry-After, long job", 20_000, {
-      bucket: { perSecond: 200, burst: 20, retryAfterMs: 1000 },
-    }),
+    ...job("30 a second, 3 s block, long job", 20_000, { window: blocking }),
   },
   "Spend a quota": {
     edit: ["quota", "if (!announced) {", "if (true) {"],
@@ -68,6 +66,7 @@ export const rules: Record<string, Rule> = {
   "Measure a quota's refill": {
     edit: ["quota", "RISES_OF_A_BUCKET = 2.1", "RISES_OF_A_BUCKET = Infinity"],
     ...job("an announced bucket of 10", 2000, {
+      latencyMs: 5,
       bucket: { perSecond: 100, burst: 10, announced: true, retryAfterMs: 1000 },
     }),
   },

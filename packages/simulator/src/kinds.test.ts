@@ -1,0 +1,37 @@
+import { expect, test } from "vitest";
+import { draw, kinds, simulate } from "./index.js";
+
+const SEEDS = [7000, 7001, 7002];
+/** Enough to meet each limit many times. The benchmark runs the whole jobs, on many more seeds. */
+const MOST_REQUESTS = 1200;
+
+test.each(Object.keys(kinds))("%s: no good row is lost", async (kind) => {
+  for (const seed of SEEDS) {
+    const scenario = draw(kind, seed);
+    const { lost } = await simulate({ ...scenario, requests: Math.min(scenario.requests, MOST_REQUESTS) }, seed);
+    expect(lost).toBe(0);
+  }
+});
+
+const job = { requests: 800, latencyMs: 30, range: 2 };
+
+test.each([
+  ["a rate limit that says 503", { bucket: { perSecond: 40, burst: 10, status: 503 } }, 1.1],
+  ["a rate limit with no burst", { bucket: { perSecond: 10, burst: 1, status: 503 } }, 1.25],
+  ["a concurrency limit that says 429", { capacity: { workers: 3, queue: 0, whenFull: { status: 429 } } }, 1.15],
+  ["a silent window", { window: { limit: 40, ms: 1000, tells: "nothing" } }, 1.25],
+  ["an announced window", { window: { limit: 40, ms: 1000, tells: "quota" } }, 1.1],
+])("%s is met near the ideal, with few refusals", async (_, limit, mostOverIdeal) => {
+  for (const seed of SEEDS) {
+    const { overIdeal, refused } = await simulate({ ...job, ...limit }, seed);
+    expect(overIdeal).toBeLessThan(mostOverIdeal);
+    expect(refused).toBeLessThanOrEqual(0.05 * job.requests);
+  }
+});
+
+test("one seed always gives the same result, and the globals are put back", async () => {
+  const before = [setTimeout, Date.now, Math.random];
+  const scenario = draw("rate limit, no headers", 1);
+  expect(await simulate(scenario, 1)).toEqual(await simulate(scenario, 1));
+  expect([setTimeout, Date.now, Math.random]).toEqual(before);
+});
