@@ -15,15 +15,24 @@ function operationOf(query: unknown): "query" | "mutation" | undefined {
   return MUTATION.test(document) ? "mutation" : "query";
 }
 
+/** The operation in the `query` field of a form, or of a URL's query. */
+const operationOfForm = (form: string): "query" | "mutation" | undefined =>
+  form.includes("query=") ? operationOf(new URLSearchParams(form).get("query")) : undefined;
+
 /**
- * The kind of GraphQL operation in a request's `query`, in its JSON body or its URL. A document or a batch that holds
- * any mutation counts as one. A `query` that is a search term or an object is not GraphQL.
+ * The kind of GraphQL operation that a request carries: as the `query` of its JSON, its form or its URL, or as a whole
+ * body whose `type` is `application/graphql`. A document or a batch that holds any mutation counts as one. A `query`
+ * that is a search term or an object is not GraphQL.
  */
-export function graphqlOperation(url: string, body: string | undefined): "query" | "mutation" | undefined {
+export function graphqlOperation(url: string, body?: string, type?: string): "query" | "mutation" | undefined {
+  if (body && type && /^application\/graphql\s*(;|$)/i.test(type)) {
+    const operation = operationOf(body);
+    if (operation) return operation;
+  }
   if (body?.includes('"query"')) {
     const operations = [parseJson(body)].flat().map((request) => operationOf(request?.query));
     return operations.includes("mutation") ? "mutation" : operations[0];
   }
-  if (!url.includes("query=")) return undefined;
-  return operationOf(new URLSearchParams(url.slice(url.indexOf("?") + 1)).get("query"));
+  const inForm = body && type && /urlencoded/i.test(type) ? operationOfForm(body) : undefined;
+  return inForm ?? (url.includes("query=") ? operationOfForm(url.slice(url.indexOf("?") + 1)) : undefined);
 }

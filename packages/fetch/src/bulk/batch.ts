@@ -1,4 +1,5 @@
-import { noop, onAbort } from "@dogged/internal";
+import { isOwnTimeout, noop, onAbort } from "@dogged/internal";
+import { PoolError } from "@dogged/pool";
 import { createCall } from "../policy/call.js";
 import type { Habits } from "../policy/hop.js";
 import type { Policy } from "../policy/options.js";
@@ -35,6 +36,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   readonly progress: Progress;
   readonly deadlines = new Deadlines();
   readonly keys = new SharedKeyGuard();
+  hasWritten = false;
   private readonly serial = new Serial();
   private readonly signals = new Signals();
   private readonly settler: Settler<Input, Value> | undefined;
@@ -67,8 +69,17 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
 
   /** Ends everything. */
   abort(reason?: unknown): void {
-    this.signals.abort(reason);
+    this.signals.abort(this.forbidRerun(reason));
     this.backlog.lift();
+  }
+
+  /**
+   * Marks an error that ends the batch, so that a retry loop around it does not send its writes again. A journal makes
+   * a rerun safe, and an error of the caller's own is left alone.
+   */
+  forbidRerun(error: unknown): unknown {
+    const isOurs = error instanceof PoolError || isOwnTimeout(error);
+    return isOurs && this.hasWritten && !this.settings.journal ? Object.assign(error, { retryable: false }) : error;
   }
 
   /** Never rejects: an invalid request has an outcome too. */

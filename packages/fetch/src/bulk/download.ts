@@ -32,7 +32,7 @@ interface Reading {
   cut?: Failure | undefined;
 }
 
-/** A page may send `If-Range` to another origin only with that server's leave, and a refusal looks like an outage. */
+/** A page may send `If-Range` to another origin only with that server's consent, and a refusal looks like an outage. */
 function mayAskForRange({ method, headers, url }: Hop): boolean {
   const page = globalThis.location?.origin;
   return method === "GET" && headers.range === undefined && (!page || page === parseUrl(url).origin);

@@ -78,9 +78,13 @@ export function runBatch<Input, Value>(
     return step;
   }
 
+  function rethrow(error: unknown): never {
+    throw batch.forbidRerun(error);
+  }
+
   const results: FetchRun<Input, Value> = {
     [Symbol.asyncIterator]: () => results,
-    next: () => run.next().then(deliver),
+    next: () => run.next().then(deliver, rethrow),
     async return() {
       const closed = run.return();
       batch.abort();
@@ -90,10 +94,10 @@ export function runBatch<Input, Value>(
     async toArray() {
       batch.backlog.lift();
       const outcomes = await run.toArray().catch((error: PoolError<Outcome<Input, Result>>) => {
-        throw new PoolError(error.outcomes.map(unwrap), error.cause);
+        throw batch.forbidRerun(new PoolError(error.outcomes.map(unwrap), batch.forbidRerun(error.cause)));
       });
       batch.progress.finish();
-      if (hookFailure) throw new PoolError(outcomes.map(unwrap), hookFailure.error);
+      if (hookFailure) rethrow(new PoolError(outcomes.map(unwrap), hookFailure.error));
       return outcomes.map(unwrap);
     },
     stop,

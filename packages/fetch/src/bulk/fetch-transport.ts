@@ -36,8 +36,12 @@ async function pump(send: (signal: AbortSignal) => Promise<Response>, receiver: 
 export function fetchTransport(base: typeof fetch | undefined, platform: Platform): Transport {
   return (call, hop, receiver) => {
     const init: RequestInit = { ...initOf(hop), redirect: call.redirect ?? "follow" };
-    const send = (signal: AbortSignal): Promise<Response> =>
-      (base ?? fetch)(hop.url, { ...init, ...platform.initFor(call, hop), signal });
-    pump(send, receiver).catch((error) => receiver.fail(failureOfFetch(platform, error, hop.url, init)));
+    const fetching = { url: hop.url, init, answered: false };
+    const send = async (signal: AbortSignal): Promise<Response> => {
+      const response = await (base ?? fetch)(hop.url, { ...init, ...platform.initFor(call, hop), signal });
+      fetching.answered = true;
+      return response;
+    };
+    pump(send, receiver).catch((error) => receiver.fail(failureOfFetch(platform, error, fetching)));
   };
 }

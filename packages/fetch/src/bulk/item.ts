@@ -1,6 +1,7 @@
 import { isThenable } from "@dogged/internal";
 import type { Call } from "../policy/call.js";
-import { type Driver, exchange } from "../policy/exchange.js";
+import type { Driver } from "../policy/driver.js";
+import { exchange } from "../policy/exchange.js";
 import type { Habits } from "../policy/hop.js";
 import type { Judgement } from "../policy/judge.js";
 import type { Hop, Limits, Reply } from "../policy/reply.js";
@@ -28,6 +29,8 @@ export interface Shared<Input, Value> extends Reception {
   readonly hedging: Hedging | undefined;
   readonly keys: SharedKeyGuard;
   readonly progress: Progress;
+  /** Some write may have been sent. */
+  hasWritten: boolean;
 }
 
 /** One valid request of a batch: how it gets its turn, and how it is sent. */
@@ -77,7 +80,10 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
     const { index, id, input } = this;
     const { attempts, repeatable, write } = this.call;
     const { method, url, headers, payload } = hop;
-    if (write) this.batch.keys.check(index, hop);
+    if (write) {
+      this.batch.keys.check(index, hop);
+      this.batch.hasWritten = true;
+    }
     if (payload) this.batch.backlog.noteRequest(payload);
     const { beforeSend } = this.batch.settings;
     const asked = beforeSend?.({ index, id, input, attempt: attempts + 1, method, url, headers, repeatable, write });

@@ -27,6 +27,7 @@ export function outcomeOf<Input, Value>(
   const { state, reply } = judgement;
   const { response, value } = reply;
   const error = errorOf(call, judgement);
+  if (call.write) response?.setWriteState(state);
   return { index, id, input, attempts: call.attempts, durationMs, state, response, value, error } as FetchOutcome<
     Input,
     Value

@@ -1,5 +1,5 @@
 import type { Call } from "../policy/call.js";
-import { findings } from "../policy/explain.js";
+import { attachFinding } from "../policy/explain.js";
 import { Buffered, type LazyHeaders } from "../response/buffered-response.js";
 import { HttpError } from "../response/ensure-ok.js";
 import type { EarlierOutcome } from "./journal-types.js";
@@ -36,7 +36,7 @@ export function replayed<Input, Value>(
   const { state, attempts, value, verified } = earlier;
   const response = earlier.response && responseOf(earlier.response);
   if (response && (state !== "ok" || response.status >= 400)) {
-    findings.set(response, { accepted: state === "ok", state: write ? state : undefined, addendum: "" });
+    attachFinding(response, { accepted: state === "ok", state: write ? state : undefined, addendum: "" });
   }
   const error = state === "failed" && response && response.status >= 400 ? new HttpError(response) : earlier.error;
   const outcome = { index, id, input, attempts, durationMs: 0, state, response, value, error, replayed: true };

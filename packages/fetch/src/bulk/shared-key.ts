@@ -20,7 +20,6 @@ export class SharedKeyGuard {
   }
 }
 
-function differ(a: Hop, b: Hop): boolean {
-  const [first, second] = [a.payload?.data, b.payload?.data];
-  return a.url !== b.url || (typeof first === "string" && first !== second);
-}
+/** Only text is compared. Two bodies of another kind count as different, since a refusal loses nothing silently. */
+const differ = (a: Hop, b: Hop): boolean =>
+  a.url !== b.url || a.method !== b.method || a.payload?.data !== b.payload?.data;

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import zlib from "node:zlib";
 import { expect, test } from "vitest";
-import { flaky, one } from "../../test/support.js";
+import { flaky, one, serve } from "../../test/support.js";
 
 const serving = (encoding, body) => flaky({ handle: () => ({ headers: { "content-encoding": encoding }, body }) });
 const brotli = (bytes) => zlib.brotliCompressSync(bytes, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 1 } });
@@ -27,6 +27,26 @@ test("compressed data that is cut short or corrupt is never ok", async () => {
   for (const body of [zlib.gzipSync(randomBytes(5000)).subarray(0, 3000), "not gzip"]) {
     expect((await one((await serving("gzip", body)).url)).state).toBe("failed");
   }
+});
+
+test.each([
+  ["ends early", zlib.gzipSync("fine").subarray(0, -8), "unexpected end of file"],
+  ["has more after its end", Buffer.concat([zlib.gzipSync("fine"), Buffer.from("more")]), "incorrect header check"],
+])("gzip that came whole but %s is tried once, and named", async (_, body, message) => {
+  const server = await serve((_request, response) => response.setHeader("content-encoding", "gzip").end(body));
+  expect(await one(server.url)).toMatchObject({ state: "failed", attempts: 1, error: { message } });
+});
+
+const FINE_IN_ZSTD = Buffer.from("28b52ffd200421000066696e65", "hex");
+
+test.runIf(zlib.zstdDecompressSync)("zstd is undone", async () => {
+  expect((await one((await serving("zstd", FINE_IN_ZSTD)).url)).response.text()).toBe("fine");
+});
+
+test.skipIf(zlib.zstdDecompressSync)("on a Node without zstd, such a body is tried once, and named", async () => {
+  const { state, attempts, error } = await one((await serving("zstd", FINE_IN_ZSTD)).url);
+  expect([state, attempts]).toEqual(["failed", 1]);
+  expect(error.message).toMatch(/zstd, which needs Node 22.15/);
 });
 
 test("the size limit holds for the decompressed body", async () => {

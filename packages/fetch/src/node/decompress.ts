@@ -1,7 +1,6 @@
 import type { Transform } from "node:stream";
 import zlib from "node:zlib";
 import type { BodySink, Flow } from "../bulk/transport.js";
-import { diagnose } from "./network-error.js";
 
 interface Codec {
   stream(options: zlib.ZlibOptions): Transform;
@@ -9,11 +8,23 @@ interface Codec {
 }
 
 const gzip: Codec = { stream: zlib.createGunzip, whole: zlib.gunzipSync };
+
+/** Node has zstd from 22.15 on. */
+const { createZstdDecompress, zstdDecompressSync } = zlib as {
+  createZstdDecompress?: Codec["stream"];
+  zstdDecompressSync?: Codec["whole"];
+};
+const lacksZstd = (): never => {
+  throw new Error("The body is compressed with zstd, which needs Node 22.15 or later");
+};
+const zstd: Codec = { stream: createZstdDecompress ?? lacksZstd, whole: zstdDecompressSync ?? lacksZstd };
+
 const CODECS = new Map<string, Codec>([
   ["gzip", gzip],
   ["x-gzip", gzip],
   ["deflate", { stream: zlib.createInflate, whole: zlib.inflateSync }],
   ["br", { stream: zlib.createBrotliDecompress, whole: zlib.brotliDecompressSync }],
+  ["zstd", zstd],
 ]);
 const rawDeflate: Codec = { stream: zlib.createInflateRaw, whole: zlib.inflateRawSync };
 
@@ -21,8 +32,11 @@ const rawDeflate: Codec = { stream: zlib.createInflateRaw, whole: zlib.inflateRa
 const SMALL_BYTES = 1 << 20;
 const MOST_CODINGS = 5;
 
-/** One coding, undone on its way to `sink`. Unlike fetch, it fails a body that ends early. */
-function undo(named: Codec, sink: BodySink, source: Flow): BodySink & Flow {
+/**
+ * One coding, undone on its way to `sink`. Unlike fetch, it fails a body that ends early. That may be a cut, and worth
+ * another attempt, unless the body `hasLength` and so is known to have come whole.
+ */
+function undo(named: Codec, hasLength: boolean, sink: BodySink, source: Flow): BodySink & Flow {
   let early: Uint8Array[] = [];
   let ended = false;
   let stopped = false;
@@ -41,11 +55,19 @@ function undo(named: Codec, sink: BodySink, source: Flow): BodySink & Flow {
       sink.end();
       return;
     }
-    stream = codec.stream({ chunkSize: 1 << 16 });
+    try {
+      stream = codec.stream({ chunkSize: 1 << 16 });
+    } catch (error) {
+      sink.fail({ error, kind: "final" });
+      return;
+    }
     stream.on("data", (chunk: Uint8Array) => sink.data(chunk) || stream?.pause());
     stream.on("drain", () => source.resume());
     stream.on("end", () => sink.end());
-    stream.on("error", (error) => sink.fail(diagnose(error) ?? { error, kind: "transient" }));
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      const mayBeCut = error.code === "Z_BUF_ERROR" && !hasLength;
+      sink.fail({ error, kind: mayBeCut ? "transient" : "final" });
+    });
     stream.write(bytes);
     if (ended) stream.end();
   };
@@ -84,7 +106,7 @@ function tryWhole(codec: Codec, bytes: Uint8Array): Uint8Array | undefined {
  * Puts decompression between `source` and `sink`. Gives the sink that `source` now feeds, and the flow that `sink` now
  * controls. As with fetch, a body with a coding that is not known is left as it is.
  */
-export function decompress(encoding: string, sink: BodySink, source: Flow): [BodySink, Flow] {
+export function decompress(encoding: string, hasLength: boolean, sink: BodySink, source: Flow): [BodySink, Flow] {
   const codecs = encoding.split(",").map((name) => CODECS.get(name.trim().toLowerCase()));
   if (codecs.length > MOST_CODINGS || !codecs.every((codec) => !!codec)) return [sink, source];
   const stages: (BodySink & Flow)[] = [];
@@ -92,7 +114,7 @@ export function decompress(encoding: string, sink: BodySink, source: Flow): [Bod
   for (const [at, codec] of codecs.entries()) {
     const above = (): Flow => stages[at + 1] ?? source;
     const flow: Flow = { resume: () => above().resume(), abort: (reason) => above().abort(reason) };
-    stages.push(undo(codec, stages[at - 1] ?? sink, flow));
+    stages.push(undo(codec, hasLength, stages[at - 1] ?? sink, flow));
   }
   return [stages.at(-1) ?? sink, stages[0] ?? source];
 }

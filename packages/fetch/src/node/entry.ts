@@ -10,7 +10,7 @@ import { buildFetch } from "../single/create-fetch.js";
 import type { CreateFetchOptions, RetryingFetch, RetryingInit } from "../single/types.js";
 import { fetchIsReplaced, usersGlobalDispatcher } from "./interception.js";
 import { nodePlatform } from "./node-platform.js";
-import { createRoute, type Route, type TlsOptions } from "./route.js";
+import { createRoute, type Route, readProxies, type TlsOptions } from "./route.js";
 import { undiciTransport } from "./undici-transport.js";
 
 interface NodeOptions {
@@ -41,7 +41,7 @@ function routeFor(ways: { tls: TlsOptions | undefined; fetch: unknown; dispatche
   if (first && second) throw new TypeError(`${first[0]} and ${second[0]} cannot both be given`);
   if (ways.dispatcher !== undefined) check("dispatcher", ways.dispatcher, aDispatcher);
   if (ways.tls !== undefined) checkOptions(ways.tls, TLS_RULES);
-  return createRoute(ways.tls);
+  return createRoute(ways.tls, ways.fetch || ways.dispatcher ? undefined : readProxies());
 }
 
 /** A drop-in for `fetch` that retries what is safe to retry. */

@@ -37,6 +37,8 @@ function reporting(handler: Dispatcher.DispatchHandler, lease: Lease): Dispatche
   return handler;
 }
 
+const sentStreams = /* @__PURE__ */ new WeakSet<ReadableStream>();
+
 /** Sends one request of fetch's on a pooled connection. `bypassed` is a body that fetch was not given. */
 export const pooledDispatcher = (
   route: Route,
@@ -47,6 +49,12 @@ export const pooledDispatcher = (
   dispatch(given, handler) {
     const options = { ...given, ...timeouts };
     if (bypassed) {
+      // Fetch resends a request that is answered 421, and would send what is left of a stream as if it were the whole.
+      const data = bypassed.payload?.data;
+      if (data instanceof ReadableStream) {
+        if (sentStreams.has(data)) throw new Error("The server answered 421, and a stream cannot be sent twice");
+        sentStreams.add(data);
+      }
       // Fetch has stated the length of the empty body that it knows of.
       const { "content-length": _, ...stated } = given.headers as HeaderMap;
       const length = bypassed.headers["content-length"];

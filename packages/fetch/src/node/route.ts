@@ -25,15 +25,19 @@ function proxyFrom(name: string): string {
   const value = (process.env[name] ?? process.env[name.toUpperCase()] ?? "").trim();
   const url = !value || value.includes("://") ? value : `http://${value}`;
   // The message leaves the value out, since it may hold a password.
-  if (url && !URL.canParse(url)) throw new TypeError(`${name} must be a URL or host:port`);
-  return url;
+  if (!url || (URL.canParse(url) && /^https?:/i.test(url))) return url;
+  throw new TypeError(`${name} must be an http or https URL, or host:port. For another kind of proxy, pass fetch`);
 }
 
-/** The route for the proxy variables as they are now. It throws for a bad variable, certificate or key. */
-export function createRoute(options: TlsOptions | undefined): Route {
+/** What the proxy variables say now. It throws for a bad one. */
+export function readProxies(): Route["proxies"] {
   const [httpProxy, httpsProxy] = [proxyFrom("http_proxy"), proxyFrom("https_proxy")];
   const noProxy = process.env.no_proxy ?? process.env.NO_PROXY ?? "";
-  const proxies = httpProxy || httpsProxy ? { httpProxy, httpsProxy, noProxy } : undefined;
+  return httpProxy || httpsProxy ? { httpProxy, httpsProxy, noProxy } : undefined;
+}
+
+/** It throws for a bad certificate or key. */
+export function createRoute(options: TlsOptions | undefined, proxies: Route["proxies"]): Route {
   const name = proxies ? JSON.stringify(proxies) : "";
   const base = { autoSelectFamilyAttemptTimeout: ADDRESS_ATTEMPT_MS } as buildConnector.BuildOptions;
   if (!options) {

@@ -17,6 +17,7 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   private controller: Controller | undefined;
   private aborted: Error | undefined;
   private sink: BodySink;
+  private answered = false;
 
   constructor(
     private readonly receiver: Receiver,
@@ -36,10 +37,12 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   onResponseStart(_: Controller, status: number, fields: IncomingHttpHeaders): void {
     if (status < 200) return;
     const { receiver } = this;
+    this.answered = true;
     const headers = new RawHeaders(fields);
     const bodiless = status === 204 || status === 304 || this.method === "HEAD";
     const encoding = bodiless ? null : headers.get("content-encoding");
-    if (encoding) [this.sink, receiver.flow] = decompress(encoding, receiver, this);
+    const hasLength = fields["content-length"] !== undefined;
+    if (encoding) [this.sink, receiver.flow] = decompress(encoding, hasLength, receiver, this);
     receiver.start(status, headers, bodiless || encoding ? 0 : Number(fields["content-length"]));
     // undici would wait for the body that the length promises, or fail for the lack of it.
     if ((status === 204 || status === 304) && (fields["transfer-encoding"] || Number(fields["content-length"]))) {
@@ -61,7 +64,7 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   onResponseError(_: Controller | undefined, error: Error): void {
     this.controller = undefined;
     this.lease?.failed(error);
-    this.sink.fail(diagnose(error) ?? { error, kind: "transient" });
+    this.sink.fail(diagnose(error, this.answered) ?? { error, kind: "transient" });
   }
 
   resume(): void {

@@ -32,11 +32,28 @@ describe.each(clients)("%s", (_, send) => {
   test.each([
     ["is not HTTP", "SSH-2.0-OpenSSH\r\n\r\n", /does not match the HTTP\/1.1 protocol/],
     ["has endless headers", fine(`x-policy: ${"x".repeat(400_000)}\r\n`), /Headers Overflow/],
+    ["has bare line feeds", "HTTP/1.1 200 OK\ncontent-length: 4\n\nfine", /Missing expected CR/],
+    ["has a space before a colon", fine("x-tag : 7\r\n"), /Invalid header token/],
+    ["gives its length twice", fine("content-length: 4\r\n"), /content-length/],
+    ["is chunked and has a length", fine("transfer-encoding: chunked\r\n"), /Transfer-Encoding/],
+    ["switches protocols", "HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: x\r\n\r\n", /bad upgrade/],
   ])("an answer that %s is tried once, and named", async (_name, bytes, message) => {
     const server = await rawServer(bytes);
     const { state, error } = await send(server.url);
     expect([state, server.requests]).toEqual(["failed", 1]);
     expect((error.cause ?? error).message).toMatch(message);
+  });
+
+  test.each([
+    [403, 1],
+    [407, 1],
+    [503, 3],
+  ])("a proxy that answers CONNECT with %d is asked %d times", async (status, times) => {
+    const proxy = await rawServer(`HTTP/1.1 ${status} No\r\ncontent-length: 0\r\n\r\n`);
+    vi.stubEnv("https_proxy", proxy.url).stubEnv("no_proxy", "");
+    onTestFinished(() => vi.unstubAllEnvs());
+    const { state } = await send(proxy.url.replace("http", "https"), { method: "POST" });
+    expect([state, proxy.requests]).toEqual(["unsent", times]);
   });
 
   test("a large POST that is refused early, with a close, has failed", async () => {
@@ -100,4 +117,11 @@ test("createFetch turns off the 300 s limit of Node's fetch, so that a longer ti
   const server = await serve((_, response) => response.end());
   await createFetch({ timeoutMs: 600_000, idleTimeoutMs: 600_000 })(server.url);
   expect(limits).toEqual([[0, 0]]);
+});
+
+test("a SOCKS proxy is refused by name, unless the user's own fetch makes the connections", () => {
+  vi.stubEnv("https_proxy", "socks5://127.0.0.1");
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(() => createFetch()).toThrow("https_proxy must be an http or https URL");
+  expect(createFetch({ fetch })).toBeTypeOf("function");
 });

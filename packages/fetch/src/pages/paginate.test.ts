@@ -273,15 +273,13 @@ describe("paginateAll", () => {
   });
 
   test("a stop ends an unfinished listing with an unsent page", async () => {
-    const server = await api((query) => numbered(pageOf(query), 1000, false));
+    const server = await api((query) => {
+      if (pageOf(query) === 2) run.stop();
+      return numbered(pageOf(query), 1000, false);
+    });
     const run = paginateAll([server.url]);
     const states = [];
-    for await (const { state } of run) {
-      states.push(state);
-      run.stop();
-    }
-    expect(states[0]).toBe("ok");
-    expect(states.at(-1)).toBe("unsent");
-    expect(states.length).toBeLessThan(4);
+    for await (const { state } of run) states.push(state);
+    expect(states).toEqual(["ok", "ok", "unsent"]);
   });
 });

@@ -5,8 +5,8 @@ import type { Failure, Hop } from "../policy/reply.js";
 export interface Platform {
   /** What to add to the options that the caller has `given` fetch, for this hop. */
   initFor(call: Call, hop: Hop, given?: object): RequestInit | undefined;
-  /** What an error's code says, where errors have codes. */
-  diagnose(error: unknown): Failure | undefined;
+  /** What an error's code says, where errors have codes. It was `answered` if it came after the response's headers. */
+  diagnose(error: unknown, answered: boolean): Failure | undefined;
 }
 
 /**
@@ -23,9 +23,17 @@ export const browserPlatform = (likeFetch: boolean): Platform => ({
 export const initOf = ({ method, headers, payload }: Hop): RequestInit =>
   ({ method, headers, body: payload?.data, duplex: "half" }) as RequestInit;
 
-/** What an error that fetch threw for `url` and `init` says about trying again. */
-export function failureOfFetch(platform: Platform, error: unknown, url: string, init: RequestInit): Failure {
-  const diagnosed = platform.diagnose(error);
+/** One call of fetch. */
+interface Fetching {
+  url: string;
+  init: RequestInit;
+  /** The response's headers have come. */
+  answered: boolean;
+}
+
+/** What an error from fetch, or from reading its response, says about trying again. */
+export function failureOfFetch(platform: Platform, error: unknown, { url, init, answered }: Fetching): Failure {
+  const diagnosed = platform.diagnose(error, answered);
   if (diagnosed) return diagnosed;
   if ((error as Error | undefined)?.name !== "TypeError") return { error, kind: "final" };
   // Fetch throws a bare TypeError both for a dead network and for a request that it cannot make. Building one tells.

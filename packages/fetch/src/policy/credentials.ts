@@ -1,4 +1,4 @@
-import { noop, startTimer, timeoutError } from "@dogged/internal";
+import { noop, raceAbort, startTimer, timeoutError } from "@dogged/internal";
 import { type HeaderMap, toHeaderMap } from "../request/header-map.js";
 import type { HeadersContext } from "./types.js";
 
@@ -9,9 +9,11 @@ interface Bearer {
   /** Its origin. */
   readonly key: string;
   readonly attempts: number;
+  readonly signal?: AbortSignal | undefined;
   token: unknown;
 }
 
+/** Gives the shared headers for one attempt. It rejects after `withinMs`, or when the request is aborted. */
 export type Credentials = (bearer: Bearer, unauthorized: boolean, withinMs: number) => Promise<HeaderMap>;
 
 /**
@@ -22,18 +24,19 @@ export function credentials(ask: (context: HeadersContext) => HeadersInit | Prom
   /** By origin, the latest refresh. It also stands for the token that it got. */
   const refreshes = new Map<string, Promise<unknown>>();
   return async (bearer, unauthorized, withinMs) => {
-    const { method, url, key: origin } = bearer;
+    const { method, url, key: origin, signal } = bearer;
     const refresh = unauthorized && bearer.token === refreshes.get(origin);
-    const askNow = (): Promise<HeaderMap> =>
+    const askNow = (until?: AbortSignal): Promise<HeaderMap> =>
       new Promise<HeadersInit>((resolve, reject) => {
         const answer = ask({ method, url, attempt: bearer.attempts + 1, unauthorized, refresh });
         const cancelTimer = startTimer(withinMs, () => reject(timeoutError("headers", withinMs)));
-        Promise.resolve(answer).then(resolve, reject).then(cancelTimer);
+        Promise.resolve(raceAbort(answer, until)).then(resolve, reject).then(cancelTimer);
       }).then(toHeaderMap);
+    // Other requests wait for a refresh, so it goes on even if this one is aborted.
     const refreshed = refresh ? askNow() : undefined;
     if (refreshed) refreshes.set(origin, refreshed.then(noop, noop));
     bearer.token = refreshes.get(origin);
-    await bearer.token;
-    return refreshed ?? askNow();
+    await raceAbort(bearer.token, signal);
+    return refreshed ?? askNow(signal);
   };
 }

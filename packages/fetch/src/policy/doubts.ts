@@ -1,3 +1,21 @@
+import type { Meaning } from "@dogged/answers";
+import type { Failure } from "./reply.js";
+import type { State } from "./types.js";
+
+interface Result {
+  readonly state: State;
+  readonly meaning: Meaning;
+  readonly failure: Failure | undefined;
+}
+
+/** Whether the server or the network has just left a write unknown. A stock page that was doubted adds nothing. */
+export const raisesDoubt = ({ state, meaning, failure }: Result): boolean =>
+  state === "unknown" &&
+  meaning.applied === "unknown" &&
+  meaning.transient &&
+  !meaning.imitable &&
+  failure?.kind !== "final";
+
 /** How long one write that ends unknown puts its origin's stock pages in doubt. */
 const DOUBT_MS = 10_000;
 

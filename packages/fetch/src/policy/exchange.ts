@@ -1,33 +1,22 @@
+// The path of every request, whether of createFetch or of fetchAll. These words are used throughout:
+//
+//   call       one request, through all its attempts
+//   turn       the throttle's permission for one attempt
+//   hop        one request on the wire; an attempt has several when it is redirected
+//   reply      what came of a hop: an answer, a failure, or both
+//   judgement  the call's state after a reply, and what is to happen next
 import { isThenable, raceAbort, sleep } from "@dogged/internal";
+import type { HeaderMap } from "../request/header-map.js";
 import type { Call } from "./call.js";
-import { buildHop, type Habits } from "./hop.js";
+import { raisesDoubt } from "./doubts.js";
+import type { Driver } from "./driver.js";
+import { buildHop } from "./hop.js";
 import { type Evidence, type Judgement, judge, NOT_SENT } from "./judge.js";
 import type { Policy } from "./options.js";
 import type { Hop, Limits, Reply } from "./reply.js";
 import { Retries } from "./retries.js";
-import { askJudge } from "./ruling.js";
+import { askJudge, type Ruling } from "./ruling.js";
 import { endTurn, type Turn } from "./turn.js";
-import type { FetchRetryEvent } from "./types.js";
-
-/** What differs between one call and a batch. */
-export interface Driver<Response> {
-  readonly habits: Habits;
-  /** Ends an attempt in flight. The call's own signal ends only its waits. */
-  readonly aborted: AbortSignal | undefined;
-  /** Waits for the request's first turn, if there is a throttle. */
-  acquire(): Promise<Turn> | undefined;
-  /** Waits for a later one. False means that none will come, and the last reply stands. */
-  acquireAgain(): Promise<Turn | false> | undefined;
-  /** The last thing before an attempt leaves. */
-  beforeSend?(hop: Hop): unknown;
-  /** Never rejects. */
-  send(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Response>>;
-  /** The user's judge for the answer to `hop`, if there is one. */
-  judgeOf(hop: Hop): ((response: Response) => unknown) | undefined;
-  /** Hears how each attempt ended, before its turn passes to another request. */
-  onAttempt?(judgement: Judgement<Response>): void;
-  onRetry(event: FetchRetryEvent<Response>): unknown;
-}
 
 /** How a request ended. */
 export interface Ending<Response> {
@@ -38,119 +27,188 @@ export interface Ending<Response> {
 
 /** Takes one request to its end: acquire, send, judge, wait, and again. It never rejects. */
 export function exchange<Response>(call: Call, policy: Policy, driver: Driver<Response>): Promise<Ending<Response>> {
-  // Thousands of a batch's requests wait here, long enough for the collector to count them as old. The loop begins only
-  // after this wait, or its variables would keep every response's garbage alive until a major GC.
+  // Thousands of a batch's requests wait here, long enough for the collector to count them as old. The exchange is made
+  // only after this wait, or its fields would keep every response's garbage alive until a major GC.
   const waiting = driver.acquire();
-  if (!waiting) return makeAttempts(call, policy, driver, undefined);
+  if (!waiting) return new Exchange(call, policy, driver, undefined).run();
   return waiting.then(
-    (turn) => makeAttempts(call, policy, driver, turn),
+    (turn) => new Exchange(call, policy, driver, turn).run(),
     (error) => ({ judgement: { ...NOT_SENT, failure: { error, kind: "final" } }, durationMs: 0 }),
   );
 }
 
-async function makeAttempts<Response>(
-  call: Call,
-  policy: Policy,
-  driver: Driver<Response>,
-  turn: Turn | undefined,
-): Promise<Ending<Response>> {
-  const { method, url, signal } = call;
-  const { habits } = driver;
-  const timeoutMs = policy.timeoutMs ?? call.defaultTimeoutMs;
-  let judgement: Judgement<Response> = NOT_SENT;
-  let retries: Retries | undefined;
-  let firstStartedAt: number | undefined;
-  let leftMs = policy.totalTimeoutMs;
-  try {
-    for (;;) {
-      // Prepare.
-      signal?.throwIfAborted();
-      const unauthorized = judgement.next === "new-token";
-      const shared = policy.credentials
-        ? await raceAbort(policy.credentials(call, unauthorized, Math.min(timeoutMs, leftMs)), signal)
-        : policy.fixedHeaders;
-      const building = buildHop(call, shared, judgement.detour, habits);
-      let hop = isThenable(building) ? await raceAbort(building, signal) : building;
-      const announcing = driver.beforeSend?.(hop);
-      if (isThenable(announcing)) await raceAbort(announcing, driver.aborted);
-      signal?.throwIfAborted();
+/** One request from its first turn on. A step gives a promise only when it has to wait, which a plain GET never does. */
+class Exchange<Response> {
+  private judgement: Judgement<Response> = NOT_SENT;
+  /** What the `headers` option gave for this attempt. */
+  private sharedHeaders: HeaderMap;
+  /** This attempt is the one resend that a 401 earns. */
+  private unauthorized = false;
+  /** The throttle blames the server for the last attempt, so it is not counted. */
+  private excused = false;
+  /** What is left of `totalTimeoutMs`. */
+  private leftMs: number;
+  private firstStartedAt: number | undefined = undefined;
+  private retries: Retries | undefined = undefined;
 
-      // Send and judge, once for each hop.
-      const startedAt = performance.now();
-      const limits = { startedAt, headersDueAt: startedAt + timeoutMs, deadline: startedAt + leftMs };
-      firstStartedAt ??= startedAt;
-      call.attempts++;
-      for (;;) {
-        const before: Judgement<Response> = judgement;
-        const reply = await driver.send(hop, limits, turn);
-        const usersJudge = before.state === "ok" ? undefined : driver.judgeOf(hop);
-        const ruling = usersJudge && (await askJudge(usersJudge, reply, driver.aborted));
-        const doubted = call.write && policy.doubts.has(call.key);
-        const evidence: Evidence<Response> = { hop, reply, ruling, doubted, likeFetch: habits.likeFetch };
-        judgement = judge(call, before, evidence);
-        // A body that is streamed to the caller can still fail, and that too is judged.
-        if (reply.finish && judgement.next === "end" && judgement.meaning.applied === "yes" && !judgement.failure) {
-          judgement = judge(call, before, { ...evidence, reply: await reply.finish(true) });
+  constructor(
+    private readonly call: Call,
+    private readonly policy: Policy,
+    private readonly driver: Driver<Response>,
+    private turn: Turn | undefined,
+  ) {
+    this.sharedHeaders = policy.fixedHeaders;
+    this.leftMs = policy.totalTimeoutMs;
+  }
+
+  async run(): Promise<Ending<Response>> {
+    try {
+      do {
+        const preparing = this.prepare();
+        let hop = isThenable(preparing) ? await preparing : preparing;
+        const limits = this.startAttempt();
+        for (;;) {
+          const reply = await this.driver.send(hop, limits, this.turn);
+          const judging = this.judgeReply(hop, reply, limits);
+          if (judging) await judging;
+          if (this.judgement.next !== "follow") break;
+          hop = await this.followRedirect();
         }
-        if (judgement.next !== "follow") break;
-        reply.discard?.();
-        hop = await raceAbort(buildHop(call, shared, judgement.detour, habits), driver.aborted);
-      }
-      if (raisesDoubt(judgement)) policy.doubts.add(call.key);
-      driver.onAttempt?.(judgement);
-      const excused = turn ? endTurn(turn, judgement) : false;
-      turn = undefined;
-      if (judgement.state !== "ok") call.body?.close?.();
-
-      // Wait.
-      const { next, state, reply, failure } = judgement;
-      leftMs = limits.deadline - performance.now();
-      if (next === "end" || (next === "new-token" && unauthorized)) break;
-      retries ??= new Retries(policy);
-      const delayMs = retries.next(judgement, excused, leftMs);
-      if (delayMs === undefined) break;
-      leftMs -= delayMs;
-      signal?.throwIfAborted();
-      const { attempts: attempt } = call;
-      const event = { method, url, attempt, delayMs, excused, state, error: failure?.error, result: reply.response };
-      // An attempt for which this process had no connection is as if it had not been made.
-      if (failure?.kind === "local") call.attempts--;
-      else await raceAbort(driver.onRetry(event), signal);
-      reply.discard?.();
-      if (next === "retry") await sleep(delayMs, signal);
-
-      // Acquire again.
-      const granted = await driver.acquireAgain();
-      if (granted === false) break;
-      turn = granted;
-      if (restsOnDoubtedPage(call, policy, judgement)) {
-        turn?.release();
-        judgement = { ...judgement, state: "unknown" };
-        break;
-      }
+        this.endAttempt(limits);
+      } while (this.judgement.next !== "end" && (await this.backOff()) && (await this.acquireAgain()));
+      if (this.judgement.reply.finish) await this.readLastBody();
+    } catch (error) {
+      this.abandon(error);
     }
-    const { reply } = judgement;
-    if (reply.finish) {
-      const whole = await reply.finish(false);
-      judgement = { ...judgement, reply: whole, failure: judgement.failure ?? whole.failure };
+    const { judgement, firstStartedAt } = this;
+    return { judgement, durationMs: firstStartedAt === undefined ? 0 : performance.now() - firstStartedAt };
+  }
+
+  private get timeoutMs(): number {
+    return this.policy.timeoutMs ?? this.call.defaultTimeoutMs;
+  }
+
+  /** Gets an attempt's first hop ready: asks for its headers, opens its body, and announces it. */
+  private prepare(): Hop | PromiseLike<Hop> {
+    const { call, policy } = this;
+    call.signal?.throwIfAborted();
+    this.unauthorized = this.judgement.next === "new-token";
+    if (!policy.credentials) return this.buildAndAnnounce();
+    return policy.credentials(call, this.unauthorized, Math.min(this.timeoutMs, this.leftMs)).then((headers) => {
+      this.sharedHeaders = headers;
+      return this.buildAndAnnounce();
+    });
+  }
+
+  private buildAndAnnounce(): Hop | PromiseLike<Hop> {
+    const hop = this.buildHop();
+    if (!isThenable(hop)) return this.announce(hop);
+    return Promise.resolve(raceAbort(hop, this.call.signal)).then((built) => this.announce(built));
+  }
+
+  private buildHop(): Hop | Promise<Hop> {
+    return buildHop(this.call, this.sharedHeaders, this.judgement.detour, this.driver.habits);
+  }
+
+  private announce(hop: Hop): Hop | PromiseLike<Hop> {
+    const announcing = this.driver.beforeSend?.(hop);
+    return isThenable(announcing) ? Promise.resolve(raceAbort(announcing, this.driver.aborted)).then(() => hop) : hop;
+  }
+
+  private startAttempt(): Limits {
+    this.call.signal?.throwIfAborted();
+    this.call.attempts++;
+    const startedAt = performance.now();
+    this.firstStartedAt ??= startedAt;
+    return { startedAt, headersDueAt: startedAt + this.timeoutMs, deadline: startedAt + this.leftMs };
+  }
+
+  /** Asks the user's judge, if there is one, and then applies the rules. */
+  private judgeReply(hop: Hop, reply: Reply<Response>, limits: Limits): Promise<void> | undefined {
+    // The page that an applied write is redirected to changes nothing.
+    const usersJudge = this.judgement.state === "ok" ? undefined : this.driver.judgeOf(hop, limits);
+    if (!usersJudge) return this.applyRules(hop, reply, undefined);
+    return askJudge(usersJudge, reply, this.driver.aborted).then((ruling) => this.applyRules(hop, reply, ruling));
+  }
+
+  private applyRules(hop: Hop, reply: Reply<Response>, ruling: Ruling | undefined): Promise<void> | undefined {
+    const { call, judgement: before } = this;
+    const doubted = call.write && this.policy.doubts.has(call.key);
+    const evidence: Evidence<Response> = { hop, reply, ruling, doubted, likeFetch: this.driver.habits.likeFetch };
+    this.judgement = judge(call, before, evidence);
+    const { next, meaning, failure } = this.judgement;
+    if (!reply.finish || next !== "end" || meaning.applied !== "yes" || failure) return;
+    // The body of a success is now streamed to the user's `read`. It can still fail, so it is judged again at its end.
+    return reply.finish(true).then((whole) => {
+      this.judgement = judge(call, before, { ...evidence, reply: whole });
+    });
+  }
+
+  private followRedirect(): Hop | Promise<Hop> {
+    this.judgement.reply.discard?.();
+    return raceAbort(this.buildHop(), this.driver.aborted);
+  }
+
+  /** Tells the driver and the throttle how the attempt went, and frees its turn. */
+  private endAttempt({ deadline }: Limits): void {
+    const { call, judgement, turn } = this;
+    if (raisesDoubt(judgement)) this.policy.doubts.add(call.key);
+    this.driver.onAttempt?.(judgement);
+    this.excused = turn ? endTurn(turn, judgement) : false;
+    this.turn = undefined;
+    if (judgement.state !== "ok") call.body?.close?.();
+    this.leftMs = deadline - performance.now();
+  }
+
+  /** Waits before another attempt. Gives false at once if there is to be none. */
+  private async backOff(): Promise<boolean> {
+    const { call, judgement, excused } = this;
+    const { next, state, reply, failure } = judgement;
+    if (next === "new-token" && this.unauthorized) return false;
+    this.retries ??= new Retries(this.policy);
+    const delayMs = this.retries.next(judgement, excused, this.leftMs);
+    if (delayMs === undefined) return false;
+    this.leftMs -= delayMs;
+    const { method, url, attempts: attempt, signal } = call;
+    signal?.throwIfAborted();
+    const event = { method, url, attempt, delayMs, excused, state, error: failure?.error, result: reply.response };
+    // An attempt for which this process had no connection is as if it had not been made.
+    if (failure?.kind === "local") call.attempts--;
+    else await raceAbort(this.driver.onRetry(event), signal);
+    reply.discard?.();
+    if (next === "retry") await sleep(delayMs, signal);
+    return true;
+  }
+
+  /** Waits for another turn. Gives false if none will come, or if the request is no longer safe to resend. */
+  private async acquireAgain(): Promise<boolean> {
+    const { call, judgement } = this;
+    const turn = await this.driver.acquireAgain();
+    if (turn === false) return false;
+    // The proof was a proxy's stock page, and other writes have ended unknown since it came.
+    if (judgement.meaning.imitable && !call.repeatable && this.policy.doubts.has(call.key)) {
+      turn?.release();
+      this.judgement = { ...judgement, state: "unknown" };
+      return false;
     }
-  } catch (error) {
-    turn?.release();
+    this.turn = turn;
+    return true;
+  }
+
+  /** Reads the rest of a body that was held back in case the request would be sent again. */
+  private async readLastBody(): Promise<void> {
+    const { judgement } = this;
+    const reply = (await judgement.reply.finish?.(false)) ?? judgement.reply;
+    this.judgement = { ...judgement, reply, failure: judgement.failure ?? reply.failure };
+  }
+
+  /** Ends the request for an abort, or for an error that one of the user's functions threw. */
+  private abandon(error: unknown): void {
+    const { call, judgement } = this;
+    this.turn?.release();
     call.body?.close?.();
     judgement.reply.discard?.();
-    judgement = { ...judgement, failure: { error, kind: "final" } };
+    const state = !call.write && judgement.state === "ok" ? "failed" : judgement.state;
+    this.judgement = { ...judgement, state, failure: { error, kind: "final" } };
   }
-  return { judgement, durationMs: firstStartedAt === undefined ? 0 : performance.now() - firstStartedAt };
 }
-
-/** Whether the server or the network has just left a write unknown. A stock page that was doubted adds nothing. */
-const raisesDoubt = ({ state, meaning, failure }: Judgement<unknown>): boolean =>
-  state === "unknown" &&
-  meaning.applied === "unknown" &&
-  meaning.transient &&
-  !meaning.imitable &&
-  failure?.kind !== "final";
-
-/** Whether the proof for a resend is a stock page, and other writes have ended unknown since it came. */
-const restsOnDoubtedPage = (call: Call, policy: Policy, { meaning }: Judgement<unknown>): boolean =>
-  meaning.imitable === true && !call.repeatable && policy.doubts.has(call.key);

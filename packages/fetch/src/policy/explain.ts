@@ -13,8 +13,23 @@ export interface Finding {
   readonly addendum: string;
 }
 
-/** Kept beside the responses, since those are the platform's own objects. */
-export const findings = /* @__PURE__ */ new WeakMap<object, Finding>();
+/** It is registered, because a program can hold two copies of this package, such as its ESM and its CommonJS build. */
+const FINDING = /* @__PURE__ */ Symbol.for("dogged.finding");
+
+export const findingOf = (response: object): Finding | undefined => Reflect.get(response, FINDING);
+
+/** Keeps `finding` on a response, out of sight, and on each clone that is made of it. */
+export function attachFinding(response: object, finding: Finding): void {
+  Reflect.defineProperty(response, FINDING, { value: finding, configurable: true });
+  const { clone } = response as Partial<Response>;
+  if (!clone) return;
+  function cloneWithFinding(): Response {
+    const copy = (clone as Response["clone"]).call(response);
+    attachFinding(copy, finding);
+    return copy;
+  }
+  Reflect.defineProperty(response, "clone", { value: cloneWithFinding, writable: true, configurable: true });
+}
 
 /** Names the earlier attempt that left a write unknown, which the last attempt's error would hide. */
 export function earlierDoubt(call: Call, { doubt, failure, state }: Judgement<unknown>): string {
@@ -29,6 +44,6 @@ export function recordFinding(call: Call, judgement: Judgement<object>): boolean
   const accepted = state === "ok" && meaning.applied === "yes";
   if (!reply.response || (accepted && (reply.answer?.status ?? 0) < 400)) return accepted;
   const addendum = (meaning.reason ? `: ${meaning.reason}` : "") + earlierDoubt(call, judgement);
-  findings.set(reply.response, { accepted, state: call.write ? state : undefined, addendum });
+  attachFinding(reply.response, { accepted, state: call.write ? state : undefined, addendum });
   return accepted;
 }

@@ -1,7 +1,7 @@
 import { graphqlOperation } from "@dogged/answers";
 import { isCredentialHeader } from "@dogged/internal";
 import type { Payload } from "../request/body.js";
-import type { HeaderMap } from "../request/header-map.js";
+import { type HeaderMap, IDEMPOTENCY_KEY } from "../request/header-map.js";
 import type { Call } from "./call.js";
 import type { Detour } from "./redirect.js";
 import type { Hop } from "./reply.js";
@@ -11,7 +11,7 @@ const BODY_HEADERS = ["content-encoding", "content-language", "content-length", 
 /** The largest body in bytes that is decoded to see whether it is GraphQL. */
 const MOST_DECODED_BYTES = 1 << 20;
 
-/** What the function that sends a request does with the answers. */
+/** How `createFetch` or `fetchAll` treats answers. */
 export interface Habits {
   /** It holds every body in memory anyway. */
   readonly buffered: boolean;
@@ -23,7 +23,7 @@ export interface Habits {
 
 function textOf({ data }: Payload, type = ""): string | Promise<string> | undefined {
   if (typeof data === "string") return data;
-  if (data instanceof ReadableStream || !/json|graphql/.test(type)) return;
+  if (data instanceof ReadableStream || !/json|graphql|urlencoded/i.test(type)) return;
   const blob = data instanceof Blob ? data : new Blob([data]);
   return blob.size <= MOST_DECODED_BYTES ? blob.text() : undefined;
 }
@@ -51,8 +51,9 @@ export function buildHop(
     payload,
     question: {
       url,
-      graphql: graphqlOperation(url, text),
-      keyed: call.keyed,
+      graphql: graphqlOperation(url, text, text && headers["content-type"]),
+      // The key may also have come from a `headers` function.
+      keyed: call.keyed || (call.write && Boolean(headers[IDEMPOTENCY_KEY])),
       write: call.write && !detour?.asGet,
       buffered: habits.buffered,
       unthrottled: !habits.throttled,

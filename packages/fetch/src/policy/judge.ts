@@ -37,6 +37,7 @@ export interface Evidence<Response> {
   readonly ruling: Ruling | undefined;
   /** Other writes to the origin are ending unknown, so a proxy's stock page proves nothing. */
   readonly doubted: boolean;
+  /** A POST's 301 or 302 is followed by a GET, as fetch does. */
   readonly likeFetch: boolean;
 }
 
@@ -114,6 +115,7 @@ export function judge<Response>(
   const { reply, ruling, likeFetch } = evidence;
   const { answer } = reply;
   let meaning = meaningOf(evidence);
+
   const approved = ruling?.kind === "ok";
   const mayRedirect = answer && answer.status > 300 && (!ruling || approved);
   const redirect = mayRedirect ? readRedirect(call, answer, before.detour, { approved, likeFetch }) : undefined;
@@ -136,6 +138,7 @@ export function judge<Response>(
     };
   }
 
+  // Once a GET has replaced a write, the reply is about a page, and is no reason to send the write again.
   const replaced = call.write && before.detour?.asGet;
   const safe = state !== "ok" && !replaced && (call.repeatable || meaning.applied === "no") && !call.body?.spent;
   let next: Judgement<Response>["next"] = "end";

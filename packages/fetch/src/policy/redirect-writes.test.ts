@@ -27,6 +27,12 @@ describe.each(clients)("%s", (_, send) => {
     expect(requests(server)).toEqual(["POST /self", "POST /a", "POST /b"]);
   });
 
+  test("another query does not make it another address", async () => {
+    const server = await flaky({ script: () => to(307, `/form?saved=${server.received.length}`) });
+    expect((await send(`${server.url}/form`, { method: "POST" })).state).toBe("unknown");
+    expect(requests(server)).toEqual(["POST /form"]);
+  });
+
   test.each([
     [404, "unknown"],
     [405, "unknown"],

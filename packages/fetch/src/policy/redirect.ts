@@ -12,7 +12,7 @@ export interface Detour {
   readonly asGet: boolean;
   /** It has been to another origin, so it no longer carries credentials. */
   readonly leftOrigin: boolean;
-  /** The addresses that redirected it. */
+  /** The addresses that redirected it, without their queries: `/form?saved=1` runs the same handler as `/form`. */
   readonly visited: readonly string[];
 }
 
@@ -26,14 +26,12 @@ export interface Redirect {
 }
 
 /** What the caller has to say about a redirect. */
-interface Leave {
+interface Consent {
   /** The user's judge called it `ok`. */
   approved: boolean;
   /** A POST's 301 or 302 is followed by a GET, as fetch does. */
   likeFetch: boolean;
 }
-
-const withoutFragment = ({ href }: URL): string => href.replace(/#.*/, "");
 
 function targetOf(location: string, from: URL): URL | undefined {
   // Header values come a byte to a character, and servers send addresses in UTF-8.
@@ -51,7 +49,7 @@ export function readRedirect(
   call: Call,
   { status, headers }: Answer,
   soFar: Detour | undefined,
-  { approved, likeFetch }: Leave,
+  { approved, likeFetch }: Consent,
 ): Redirect | undefined {
   const location = REDIRECTS.includes(status) && call.redirect !== "manual" && headers.get("location");
   if (!location) return;
@@ -59,7 +57,7 @@ export function readRedirect(
   const target = targetOf(location, from);
   const reason = `Redirected to ${target ? withoutQuery(target.href) : "an address that is not plain http or https"}`;
   const refuse = (why: string): Redirect => ({ error: new TypeError(`${reason}${why}`), reason });
-  const visited = [...(soFar?.visited ?? []), withoutFragment(from)];
+  const visited = [...(soFar?.visited ?? []), withoutQuery(from.href)];
   if (!target) return refuse("");
   if (call.redirect === "error") return refuse(', and redirect is "error"');
   if (visited.length > MOST_REDIRECTS) return refuse(`, after ${MOST_REDIRECTS} other redirects`);
@@ -69,7 +67,7 @@ export function readRedirect(
   let toGet = status === 303 ? call.method !== "HEAD" : !keepsMethod && call.method === "POST";
   if (writing && keepsMethod) {
     if (approved) return;
-    if (visited.includes(withoutFragment(target))) return { reason: `${reason}, where it was already sent` };
+    if (visited.includes(withoutQuery(target.href))) return { reason: `${reason}, where it was already sent` };
   } else if (writing) {
     if (!(status === 303 || approved || (likeFetch && toGet))) return { reason };
     toGet = true;

@@ -1,6 +1,6 @@
 import { retry } from "@dogged/retry";
-import { describe, expect, test } from "vitest";
-import { brisk, clients, closedPort, faulty, flaky, one, range } from "../../test/support.js";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { brisk, clients, closedPort, faulty, flaky, range } from "../../test/support.js";
 import { createFetch, fetchAll, hasState } from "../index.js";
 
 const post = { method: "POST", body: "row" };
@@ -101,8 +101,13 @@ test("one key on different writes of a batch is refused, however it gets there",
 });
 
 test("durationMs covers every attempt and the waits between them, but not the first queueing", async () => {
-  const server = await faulty(500);
-  const { durationMs } = await one(server.url, { backoff: () => 50 });
-  expect(durationMs).toBeGreaterThanOrEqual(50);
-  expect(await one("not a url")).toMatchObject({ durationMs: 0 });
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const statuses = [200, 500, 200];
+  const fetch = () =>
+    new Promise((resolve) => setTimeout(resolve, 100, new Response(null, { status: statuses.shift() })));
+  const options = { fetch, backoff: () => 50, concurrency: 1, throttle: false };
+  const outcomes = fetchAll(["http://127.0.0.1/1", "http://127.0.0.1/2", "not a url"], options).toArray();
+  await vi.advanceTimersByTimeAsync(350);
+  expect((await outcomes).map(({ durationMs }) => durationMs)).toEqual([100, 250, 0]);
 });

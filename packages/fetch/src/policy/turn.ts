@@ -1,7 +1,7 @@
 import type { Verdict } from "@dogged/throttle";
 import type { Judgement } from "./judge.js";
 
-/** Leave to make one attempt. A throttle's permit is one. */
+/** Permission to make one attempt: a throttle's permit, or a pair of them. */
 export interface Turn {
   sent(): void;
   /**

@@ -1,4 +1,4 @@
-import { check } from "@dogged/internal";
+import { check, type Rule } from "@dogged/internal";
 import { type Body, bodyOfRequest, fixedBody, type RequestBody, toBody } from "./body.js";
 import { type HeaderMap, toHeaderMap } from "./header-map.js";
 
@@ -24,6 +24,8 @@ interface Init {
 /** What other clients call a body. A write that has one of these and no body would go out empty. */
 const FOREIGN_BODY_FIELDS = ["data", "form", "formData", "payload"];
 
+const aRedirect: Rule = ['"follow", "manual" or "error"', (value) => /^(follow|manual|error)$/.test(`${value}`)];
+
 /** Not instanceof, so that a Request from another realm or library is still seen to be a write. */
 export const asRequest = (input: unknown): Request | undefined =>
   typeof (input as Request | undefined)?.clone === "function" ? (input as Request) : undefined;
@@ -41,8 +43,9 @@ function readBody({ body, json }: Init, request: Request | undefined): Body | un
 export function readParts(input: unknown, init: Init): Parts {
   const request = asRequest(input);
   const method = init.method ?? request?.method;
+  if (init.redirect !== undefined) check("redirect", init.redirect, aRedirect);
   const body = readBody(init, request);
-  if (!body && method && /^(POST|PUT|PATCH)$/i.test(method)) {
+  if (!body && method && !/^(GET|HEAD)$/i.test(method)) {
     const field = FOREIGN_BODY_FIELDS.find((name) => (init as Record<string, unknown>)[name] !== undefined);
     if (field) throw new TypeError(`${field} is not sent. Give it as json or body, or send nothing with body: ""`);
   }

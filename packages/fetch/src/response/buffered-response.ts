@@ -1,4 +1,6 @@
 import type { HeaderReader } from "@dogged/answers";
+import { withState } from "../policy/stated-error.js";
+import type { State } from "../policy/types.js";
 
 /** A response that has been read whole, so its methods return at once, as often as you like. */
 export interface BufferedResponse {
@@ -46,6 +48,7 @@ export class Buffered implements BufferedResponse {
   #source: LazyHeaders;
   #headers: Headers | undefined;
   #body: string | Uint8Array<ArrayBuffer> = "";
+  #writeState: State | undefined;
 
   constructor(
     readonly status: number,
@@ -61,6 +64,11 @@ export class Buffered implements BufferedResponse {
     // A small ASCII body is kept as text, which loses nothing and costs the collector far less than a buffer.
     const text = size < SMALL_BYTES ? decoder.decode(bytes ?? chunks[0]) : "";
     this.#body = text.length === size && !text.includes("\ufffd") ? text : (bytes ?? join(chunks, size));
+  }
+
+  /** Makes the errors of `json` carry a write's state, so that a retry loop does not resend the write for a cut body. */
+  setWriteState(state: State): void {
+    this.#writeState = state;
   }
 
   get size(): number {
@@ -89,6 +97,10 @@ export class Buffered implements BufferedResponse {
   }
 
   json<Value = unknown>(): Value {
-    return JSON.parse(this.text());
+    try {
+      return JSON.parse(this.text());
+    } catch (error) {
+      throw this.#writeState ? withState(error, this.#writeState) : error;
+    }
   }
 }

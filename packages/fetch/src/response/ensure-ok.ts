@@ -1,5 +1,5 @@
 import { waitMs } from "@dogged/answers";
-import { findings } from "../policy/explain.js";
+import { findingOf } from "../policy/explain.js";
 import { stateFields } from "../policy/stated-error.js";
 import type { State } from "../policy/types.js";
 import { withoutQuery } from "../request/url.js";
@@ -20,7 +20,7 @@ export class HttpError<Result extends Response | BufferedResponse = Response | B
 
   constructor(response: Result) {
     const { status, url } = response;
-    const { state, addendum = "" } = findings.get(response) ?? {};
+    const { state, addendum = "" } = findingOf(response) ?? {};
     super(`HTTP ${status}${url && ` from ${withoutQuery(url)}`}${addendum}`);
     this.status = status;
     this.retryAfterMs = waitMs(status, response.headers);
@@ -34,6 +34,6 @@ export async function ensureOk<Result extends Response | BufferedResponse>(
   response: Result | PromiseLike<Result>,
 ): Promise<Result> {
   const answer = await response;
-  if (findings.get(answer)?.accepted ?? answer.status < 400) return answer;
+  if (findingOf(answer)?.accepted ?? answer.status < 400) return answer;
   throw new HttpError(answer);
 }

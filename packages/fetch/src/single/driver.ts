@@ -1,9 +1,9 @@
 import { needsBody } from "@dogged/answers";
-import { linkWhile, noop, onAbort } from "@dogged/internal";
+import { linkWhile, noop, onAbort, timeoutError } from "@dogged/internal";
 import type { Lane, Permit } from "@dogged/throttle";
 import { failureOfFetch, initOf, type Platform } from "../platform/platform.js";
 import type { Call } from "../policy/call.js";
-import type { Driver } from "../policy/exchange.js";
+import type { Driver } from "../policy/driver.js";
 import type { Habits } from "../policy/hop.js";
 import type { Policy } from "../policy/options.js";
 import type { Failure, Hop, Limits, Reply } from "../policy/reply.js";
@@ -28,6 +28,8 @@ export interface Client {
 export class SingleDriver implements Driver<Response> {
   readonly habits: Habits;
   readonly aborted: AbortSignal | undefined;
+  /** Aborts the latest hop. */
+  private controller: AbortController | undefined = undefined;
 
   constructor(
     private readonly client: Client,
@@ -53,6 +55,8 @@ export class SingleDriver implements Driver<Response> {
     const { policy, platform } = client;
     if (signal?.aborted) return { left: false, failure: { error: signal.reason, kind: "final" } };
     const controller = new AbortController();
+    this.controller = controller;
+    const redirected = hop.url !== call.url || hop.method !== call.method;
     const init = this.initFor(hop, controller.signal);
     const dueAt = Math.min(limits.headersDueAt, limits.deadline);
     let interrupted: Failure | undefined;
@@ -73,11 +77,11 @@ export class SingleDriver implements Driver<Response> {
         );
         unlisten = onAbort(signal, (error) => interrupt({ error, kind: "final" }));
         const base = policy.fetch ?? fetch;
-        Promise.resolve(base(hop.url === call.url ? this.input : hop.url, init)).then(resolve, reject);
+        Promise.resolve(base(redirected ? hop.url : this.input, init)).then(resolve, reject);
       });
     } catch (error) {
       const broken: Failure | undefined = call.body?.failure && { ...call.body.failure, kind: "final" };
-      const failure = interrupted ?? broken ?? failureOfFetch(platform, error, hop.url, init);
+      const failure = interrupted ?? broken ?? failureOfFetch(platform, error, { url: hop.url, init, answered: false });
       return { left: !failure.unsent, failure };
     } finally {
       cancelTimer();
@@ -85,9 +89,7 @@ export class SingleDriver implements Driver<Response> {
     }
 
     const followedTo = response.redirected ? response.url : undefined;
-    if (hop.url !== call.url || hop.method !== call.method) {
-      Object.defineProperty(response, "redirected", { value: true, configurable: true });
-    }
+    if (redirected) Object.defineProperty(response, "redirected", { value: true, configurable: true });
     if (signal && response.body) linkWhile(response.body, signal, (reason) => controller.abort(reason));
     const { idleTimeoutMs = Infinity } = policy;
     if (idleTimeoutMs < Infinity) response = withIdleTimeout(response, idleTimeoutMs);
@@ -97,14 +99,19 @@ export class SingleDriver implements Driver<Response> {
     return { left: true, answer: { status, headers, body }, response, followedTo, discard: () => discard(response) };
   }
 
-  judgeOf({ method, url }: Hop): ((response: Response) => unknown) | undefined {
+  judgeOf({ method, url }: Hop, { deadline }: Limits): ((response: Response) => unknown) | undefined {
     const { judge } = this.client.options;
     if (!judge) return;
     return async (response) => {
       const clone = cloneOf(response);
+      // The judge may be reading a body that has stalled.
+      const expire = (): void =>
+        this.controller?.abort(timeoutError("totalTimeoutMs", this.client.policy.totalTimeoutMs));
+      const cancelTimer = deadline < Infinity ? startDeadline(deadline - performance.now(), expire) : noop;
       try {
         return await judge(clone, { method, url, attempt: this.call.attempts, input: this.input });
       } finally {
+        cancelTimer();
         // A clone that is left unread would keep a copy of all that the caller reads.
         discard(clone);
       }

@@ -1,0 +1,93 @@
+import { openAsBlob } from "node:fs";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { brisk, clients, faulty, flaky, range, serve } from "../../test/support.js";
+import { createFetch, fetchAll } from "../index.js";
+
+const sameKey = () => ({ "idempotency-key": "k" });
+
+describe.each(clients)("%s", (_, send) => {
+  test.each([
+    [{ method: "DELETE", data: { id: 7 } }, /^data is not sent/],
+    [{ redirect: "manaul" }, /^redirect must be/],
+  ])("%j is refused by name", async (init, message) => {
+    const server = await faulty();
+    const { state, error } = await send(server.url, init);
+    expect([state, server.received.length]).toEqual(["failed", 0]);
+    expect(error.message).toMatch(message);
+  });
+
+  test.each([
+    ["a whole body", { "content-type": "application/graphql" }, "mutation { add }"],
+    ["a form", {}, new URLSearchParams({ query: "mutation { add }" })],
+    ["bytes", { "content-type": "Application/JSON" }, Buffer.from('{"query":"mutation { add }"}')],
+  ])("the errors of a GraphQL mutation in %s are seen", async (_name, headers, body) => {
+    const server = await serve((_request, response) => response.end('{"data":null,"errors":[{"message":"No"}]}'));
+    expect((await send(server.url, { method: "POST", headers, body })).state).toBe("unknown");
+  });
+
+  test("a 409 proves nothing when the key came from a headers function", async () => {
+    const server = await faulty(409);
+    expect((await send(server.url, { method: "POST" }, { headers: sameKey })).state).toBe("unknown");
+  });
+
+  test("a file that has gone is tried once, and named", async () => {
+    const folder = await mkdtemp(join(tmpdir(), "dogged-"));
+    await writeFile(join(folder, "row"), "row");
+    const body = await openAsBlob(join(folder, "row"));
+    await rm(folder, { recursive: true });
+    const [server, onRetry] = [await serve(() => {}), vi.fn()];
+    const { error } = await send(server.url, { method: "PUT", body }, { onRetry });
+    expect([error.cause.name, onRetry.mock.calls.length]).toEqual(["NotReadableError", 0]);
+  });
+
+  test("an abort clears the timer of a headers function that never answers", async () => {
+    vi.useFakeTimers();
+    onTestFinished(() => vi.useRealTimers());
+    const controller = new AbortController();
+    const headers = () => new Promise(() => controller.abort());
+    const { error } = await send("http://127.0.0.1/", { signal: controller.signal }, { headers, fetch: vi.fn() });
+    await vi.advanceTimersByTimeAsync(0);
+    expect([error.name, vi.getTimerCount()]).toEqual(["AbortError", 0]);
+  });
+});
+
+test.each([
+  ["bytes", (n) => Uint8Array.of(n)],
+  ["Blobs", (n) => new Blob([`${n}`])],
+])("one key on writes of different %s is refused", async (_, bodyOf) => {
+  const server = await faulty();
+  const rows = range(3).map((n) => ({ url: server.url, method: "POST", body: bodyOf(n) }));
+  const outcomes = await fetchAll(rows, { headers: sameKey }).toArray();
+  expect(outcomes.map(({ state }) => state)).toEqual(["ok", "unsent", "unsent"]);
+});
+
+test("createFetch follows a Request's 303 to its own address", async () => {
+  const server = await flaky({
+    script: ({ method }) => (method === "POST" ? { status: 303, headers: { location: "/" } } : undefined),
+  });
+  const response = await createFetch(brisk)(new Request(`${server.url}/`, { method: "POST", body: "row" }));
+  expect([response.status, server.received.map(({ method }) => method)]).toEqual([200, ["POST", "GET"]]);
+});
+
+test("Node's fetch does not resend the empty rest of a stream after a 421", async () => {
+  const server = await faulty(421);
+  const sending = createFetch(brisk)(server.url, { method: "POST", body: Readable.from(["row"]) });
+  await expect(sending).rejects.toMatchObject({ state: "unknown" });
+  expect(server.received.map(({ body }) => body)).toEqual(["row"]);
+});
+
+test("totalTimeoutMs holds while createFetch's judge reads a body that has stalled", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const fetch = async (_, { signal }) =>
+    new Response(new ReadableStream({ start: (body) => (signal.onabort = () => body.error(signal.reason)) }));
+  const judge = (response) => response.json();
+  const sending = createFetch({ fetch, judge, totalTimeoutMs: 5000 })("http://127.0.0.1/", { method: "POST" });
+  const ended = expect(sending).rejects.toMatchObject({ name: "TimeoutError", state: "unknown" });
+  await vi.advanceTimersByTimeAsync(5000);
+  await ended;
+});
