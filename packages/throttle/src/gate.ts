@@ -108,7 +108,8 @@ export class Gate extends Link implements Load, Grantor, Client {
     lane.inFlight--;
     this.inFlight--;
     if (grant.costs.length) this.settleCosts(now, grant, verdict);
-    const isExcused = this.governor?.end(now, grant, verdict) ?? false;
+    const isExcused =
+      this.governor?.end(now, grant, verdict && this.member ? this.member.apportion(now, verdict) : verdict) ?? false;
     this.member?.ended(now, grant, verdict);
     if (grant.history) {
       lane.histories.set(ticket, grant.history);

@@ -48,7 +48,6 @@ export class Member {
   private serial = 0;
   private answered = 0;
   private members = 1;
-  private active = 1;
   private reportedAt = -Infinity;
   private usedAt: number;
   /** After this, what the store last said is too old to send on. */
@@ -92,8 +91,7 @@ export class Member {
     }
     const isStale = this.away ? !this.membership.hasAnswered : now > this.freshUntil;
     this.schedule(now, isStale && !this.away);
-    const advised = Math.min(this.learned.concurrency, this.announcements.concurrency(now, this.active));
-    return this.hasLeft || isStale || !hasSlot || this.client.inFlight >= advised;
+    return this.hasLeft || isStale || !hasSlot || this.client.inFlight >= this.learned.concurrency;
   }
 
   /** The error for a call that would wait for the store in vain. */
@@ -113,13 +111,18 @@ export class Member {
     for (const share of this.shares) share.granted(now);
   }
 
+  /** The verdict as the governor should hear it. */
+  apportion(now: number, verdict: Verdict): Verdict {
+    return this.announcements.apportion(now, verdict);
+  }
+
   /** Call it after the governor has had the verdict. */
   ended(now: number, attempt: Attempt, verdict: Verdict | undefined): void {
     const { governor } = this.client;
     this.usedAt = now;
     if (governor && verdict) {
       this.learned.ended(now, governor, attempt, verdict);
-      this.announcements.ended(now, governor, verdict);
+      this.announcements.ended(now, governor);
     }
     this.schedule(now);
   }
@@ -215,13 +218,13 @@ export class Member {
     this.membership.hasAnswered = true;
     this.answered = report.serial;
     this.members = summary.sums.members ?? 1;
-    this.active = (summary.sums.active ?? 0) + +!report.amounts.active?.value;
+    const active = (summary.sums.active ?? 0) + +!report.amounts.active?.value;
     // A member that reports slowly may have missed a pause, so it asks before it sends again.
     this.freshUntil = this.reportedAt + (this.isIdleFor(now, IDLE.slowMs) ? BEAT.leastMs : LEASE_MS);
     for (const share of this.shares) share.read(report.amounts, summary);
     if (client.governor) {
       this.learned.read(now, client.governor, this.beatMs, summary);
-      this.announcements.read(now, client.governor, client, summary);
+      this.announcements.read(now, client.governor, client, active, summary);
     }
     if (this.away) client.storeChanged(undefined);
     this.away = undefined;
