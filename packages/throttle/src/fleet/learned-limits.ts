@@ -95,9 +95,9 @@ export class LearnedLimits {
 
     const meanCap = sums.capped && !estimate ? (sums.caps ?? 0) / sums.capped : Infinity;
     if (meanCap < Infinity) evenOut(governor, meanCap);
-    // One more than the mean, so that caps can still be tested.
-    this.concurrency = Math.min(
-      Math.ceil(meanCap) + 1,
+    // A member with no experience of its own goes by the others', with one slot more to find out.
+    const inherited = governor.pushedBackAt === -Infinity ? Math.ceil(meanCap) + 1 : Infinity;
+    this.concurrency = Math.min(inherited,
       this.isOpening ? Math.ceil(OPENING.calls / queueing) : Infinity,
     );
     if (!estimate) return;
