@@ -1,5 +1,6 @@
 import { createThrottle, type ThrottleOptions } from "@dogged/throttle";
 import { expect, test } from "vitest";
+import { limiterOf } from "./limiters.js";
 import { ModelStore } from "./model-store.js";
 import { seeded } from "./random.js";
 import { simulate } from "./simulate.js";
@@ -150,14 +151,29 @@ test("a used-up quota holds back a member that has never called the server", asy
   expect([second.sentIn(0, 30_000), second.sentIn(30_000, 30_100)]).toEqual([0, 1]);
 });
 
-test("an idle member stops reporting", async () => {
+test("of many idle members, a process keeps only a few reporting", async () => {
   const { join, run, sleep, ledger } = modelFleet();
+  const [withCeiling, without] = [join({ rate, key: String }), join({})];
   await run(async () => {
-    await join().send(1);
+    await Promise.all([without.send(1), ...times(20, (key) => withCeiling.call(key))]);
     await sleep(310_000);
     const before = ledger.exchanges;
-    await sleep(60_000);
-    expect(ledger.exchanges).toBe(before);
+    await sleep(10_000);
+    expect(Math.round((ledger.exchanges - before) / 10)).toBe(16);
+  });
+});
+
+test("a member that joins starts from the rate that the fleet has learned", async () => {
+  const { join, run, sleep, clock } = modelFleet();
+  const limiter = limiterOf({ requests: 0, latencyMs: 0, bucket: { perSecond: 100, burst: 20 } });
+  const classify = () => (limiter(clock.now()).status === 200 ? "success" : "refusal");
+  const [first, second] = [join({ classify }), join({ classify })];
+  await run(async () => {
+    const job = first.send(1500);
+    await sleep(10_000);
+    await second.send(1);
+    expect(second.throttle.status().rate).toSatisfy((perSecond: number) => perSecond > 40 && perSecond < 60);
+    await job;
   });
 });
 

@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { check, noop, type Rule } from "@dogged/internal";
+import { aCount, check, noop, type Rule } from "@dogged/internal";
 import { type Cluster, Redis, type RedisOptions } from "ioredis";
 
-/** A `redis://` or `rediss://` URL, ioredis options, or an ioredis `Redis` or `Cluster`, whose settings are copied. */
-export type Connection = string | RedisOptions | Redis | Cluster;
+/** What ioredis takes: a URL, `host:port`, a socket's path, a port or options. Or a client, whose settings are copied. */
+export type Connection = string | number | RedisOptions | Redis | Cluster;
 
 /** A Redis that is silent for this long is away. */
 export const TIMEOUT_MS = 2000;
@@ -29,9 +29,10 @@ const isCluster = (client: Redis | Cluster): client is Cluster => client.isClust
 
 /** ioredis would misread a client of another library, or `{ url }`, and connect to its default address. */
 export const aConnection: Rule = [
-  "a redis:// URL, ioredis options, or an ioredis Redis or Cluster",
+  "a redis:// URL, an address, ioredis options, or an ioredis Redis or Cluster",
   (value) => {
-    if (typeof value === "string") return /^rediss?:\/\//.test(value);
+    if (typeof value === "string") return /^(rediss?:\/\/|\/|[\w.-]+:\d+$)/.test(value);
+    if (typeof value === "number") return aCount[1](value);
     if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
     return isClient(value) ? "status" in value : !("url" in value);
   },
@@ -41,6 +42,7 @@ function createClient(connection: Connection): Redis | Cluster {
   const retryStrategy = (): number => RECONNECT_MS;
   const overrides = { ...OVERRIDES, ...NODE_OVERRIDES, retryStrategy };
   if (typeof connection === "string") return new Redis(connection, overrides);
+  if (typeof connection === "number") return new Redis(connection, overrides);
   if (!isClient(connection)) return new Redis({ ...connection, ...overrides });
   if (!isCluster(connection)) return connection.duplicate(overrides);
   const redisOptions = { ...connection.options.redisOptions, ...NODE_OVERRIDES };

@@ -2,6 +2,8 @@ import type { ThrottleEvent, ThrottleStatus } from "./lane-types.js";
 
 /** A pace climbs with every call, so it is reported again only once it has risen by this ratio. */
 const NOTABLE_RISE = 1.1;
+/** In a fleet, each report to the store corrects the pace a little. */
+const NOTABLE_FALL = 0.99;
 
 /** What the controllers of one key have decided. */
 export interface Decisions {
@@ -32,7 +34,7 @@ export class Reporter {
       emit("pause", decisions.pausedBy, Math.ceil(Date.now() + pausedUntil - now));
     }
     if (limit !== before.limit && !isOutage) emit(limit < before.limit ? "cut" : "raise", "concurrency");
-    const hasRateChanged = rate < before.rate || rate > before.rate * NOTABLE_RISE;
+    const hasRateChanged = rate < before.rate * NOTABLE_FALL || rate > before.rate * NOTABLE_RISE;
     if (hasRateChanged && !isOutage) emit(rate < before.rate ? "cut" : "raise", "rate");
     this.reported = { ...decisions, rate: hasRateChanged && !isOutage ? rate : before.rate };
   }

@@ -97,9 +97,7 @@ export class LearnedLimits {
     if (meanCap < Infinity) evenOut(governor, meanCap);
     // A member with no experience of its own goes by the others', with one slot more to find out.
     const inherited = governor.pushedBackAt === -Infinity ? Math.ceil(meanCap) + 1 : Infinity;
-    this.concurrency = Math.min(inherited,
-      this.isOpening ? Math.ceil(OPENING.calls / queueing) : Infinity,
-    );
+    this.concurrency = Math.min(inherited, this.isOpening ? Math.ceil(OPENING.calls / queueing) : Infinity);
     if (!estimate) return;
     this.estimatedAt = now + (estimate.at - summary.now);
     this.settledAt = this.estimatedAt + SETTLING_BEATS * beatMs;

@@ -14,8 +14,8 @@ import type { Report, Store, Summary } from "./store.js";
 const BEAT = { leastMs: 250, perMemberMs: 10, mostMs: 1000, urgentMs: 20 };
 /** A member that has not reported for this long is taken for dead. */
 const LEASE_MS = 3000;
-/** With no call for this long, a member reports less often, and then leaves. */
-const IDLE = { slowMs: 5000, leaveMs: 300_000 };
+/** With no call for this long, a member reports less often. It leaves later on, if its process has many members. */
+const IDLE = { slowMs: 5000, leaveMs: 300_000, manyMembers: 16 };
 /** How long calls wait for a store that has never answered, and for one that is away while they have no share. */
 const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000 };
 
@@ -31,6 +31,7 @@ export interface Client extends Load {
 /** What the members on one store have in common. */
 export interface Membership {
   readonly store: Store;
+  readonly size: number;
   hasAnswered: boolean;
   remove(member: Member): void;
 }
@@ -72,6 +73,12 @@ export class Member {
 
   private get beatMs(): number {
     return Math.min(BEAT.mostMs, Math.max(BEAT.leastMs, BEAT.perMemberMs * this.members));
+  }
+
+  /** An idle member stays only for its reserve, which carries its next calls if the store is away by then. */
+  private get staysIdleMs(): number {
+    if (!this.shares.length || !this.membership.hasAnswered) return IDLE.slowMs;
+    return this.membership.size > IDLE.manyMembers ? IDLE.leaveMs : Infinity;
   }
 
   /** Turns to another gate, which has yet to hear what the fleet knows. */
@@ -179,7 +186,7 @@ export class Member {
   private async beat(): Promise<void> {
     const { clock } = this.client.settings;
     const sentAt = clock.now();
-    if (this.isIdleFor(sentAt, IDLE.leaveMs)) return this.leave();
+    if (this.isIdleFor(sentAt, this.staysIdleMs)) return this.leave();
     this.wakeAt = Infinity;
     this.reportedAt = sentAt;
     this.isExchanging = true;

@@ -33,6 +33,10 @@ export class Members implements Membership {
     return members;
   }
 
+  get size(): number {
+    return this.all.size;
+  }
+
   /** The member for a gate that has work again. `last` is the one that it had before. */
   take(client: Client, last: Member | undefined): Member {
     const signature = (last && this.all.get(last)) ?? signatureOf(client);
