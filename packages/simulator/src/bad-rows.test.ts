@@ -80,6 +80,18 @@ describe("long waits", () => {
     expect((await simulate(late, 1)).states.ok).toBeUndefined();
   });
 
+  test("a server that stops answering for good is given up", async () => {
+    const outage = { atMs: 300, forMs: 600_000, status: 504, afterMs: Infinity };
+    const { states, ms } = await simulate(healthy(2000, { outage }), 1);
+    expect(states.unsent).toBeGreaterThan(1000);
+    expect(ms).toBeLessThan(300_000);
+  });
+
+  test("a server that stops answering for 90 s loses nothing", async () => {
+    const outage = { atMs: 300, forMs: 90_000, status: 504, afterMs: Infinity };
+    await expectJob(healthy(2000, { outage }), { ok: 2000 }, 200);
+  });
+
   test("two processes on a server with two slots both finish", async () => {
     await expectJob(healthy(3000, { capacity: { workers: 2, queue: 0 }, clients: 2 }), { ok: 3000 }, 300);
   });

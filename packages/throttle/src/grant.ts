@@ -12,6 +12,7 @@ export interface Grantor {
 /** One attempt's slot, from the moment that it is let through to its release. */
 export class Grant implements Permit, Attempt {
   readonly unrepeatable: boolean;
+  readonly isCopy: boolean;
   /** Its entries in the logs of the `rate` ceilings, once it has left. */
   stamps: readonly Stamp[] | undefined = undefined;
   private state: "granted" | "sent" | "released" = "granted";
@@ -28,6 +29,7 @@ export class Grant implements Permit, Attempt {
     public sentAt: number,
   ) {
     this.unrepeatable = ticket.unrepeatable;
+    this.isCopy = !history && !!ticket.attempts;
   }
 
   sent(): void {

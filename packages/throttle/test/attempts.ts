@@ -5,6 +5,7 @@ export const attempt = (fields: Partial<Attempt> = {}): Attempt => ({
   sentAt: 0,
   inFlightAtSend: 1,
   unrepeatable: false,
+  isCopy: false,
   history: undefined,
   ...fields,
 });

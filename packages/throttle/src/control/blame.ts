@@ -69,7 +69,7 @@ export class Blame {
     if (isStrike && failures >= FAIR_TEST.everyAttempt) this.lateStrikes++;
     const strikes = before.strikes + (isStrike ? 1 : 0);
     const serial = isOvertaken ? attempt.serial : Math.min(before.serial, attempt.serial);
-    const overtaken = isOvertaken || before.overtaken;
+    const overtaken = isOvertaken || before.overtaken || attempt.isCopy;
     attempt.history = { failures, serial, successes: this.successes, overtaken, strikes, pushedBack };
 
     const areCutsMistaken = this.isPushbackAboutItems;

@@ -26,7 +26,7 @@ const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000, rateLimited: 130_000 }
 const FREE_PAUSES = 10;
 /** Before giving up on a server that still answers, one untried item is sent for each such stretch of patience. */
 const LAST_CHANCES = { everyMs: 200, most: 300 };
-/** Calls are turned away this long after giving up: enough for the rest of a batch. Then it probes again. */
+/** Calls are turned away this long after giving up, or until the other probes have failed. Then it probes again. */
 const GIVEN_UP_MS = 1000;
 /** Failures are forgotten after this long with no call. */
 const IDLE_MS = 10_000;
@@ -73,8 +73,9 @@ export class Breaker {
     return this.streak?.probes ?? 0;
   }
 
+  /** In an outage every call is a probe, and several are in flight if the server is slow to fail. */
   isProbe({ serial }: Attempt): boolean {
-    return serial === this.probe;
+    return serial === this.probe || (this.isOutage && serial > this.lastSerialAtStop);
   }
 
   /** Whether it was sent before the latest stop, and so brings no news. */
@@ -142,7 +143,7 @@ export class Breaker {
     // The few probes may all have been bad items.
     const mayBeHealthy = this.hasWorked && load.untried > 0 && kind !== "no-answer" && !isCostly;
     if (mayBeHealthy && streak.lastChances++ < Math.min(LAST_CHANCES.most, patienceMs / LAST_CHANCES.everyMs)) return;
-    this.opensAt = this.givenUpUntil = now + Math.min(GIVEN_UP_MS, patienceMs / 4);
+    this.opensAt = this.givenUpUntil = now + Math.max(Math.min(GIVEN_UP_MS, patienceMs / 4), now - attempt.sentAt);
   }
 
   private grownGapMs(stoppedMs: number, isCostly: boolean, load: Load): number {

@@ -21,6 +21,8 @@ export interface Attempt {
   /** Calls in flight when it was let through, itself included. */
   readonly inFlightAtSend: number;
   readonly unrepeatable: boolean;
+  /** Its item has been sent under another ticket too, as a hedged request is. */
+  readonly isCopy: boolean;
   /** Absent until the item has failed. */
   history: History | undefined;
 }
