@@ -13,6 +13,11 @@ export class Connection {
   readonly dispatcher: Dispatcher;
   /** The last time, on the wall clock, at which the server is known to have had it open. */
   provenAt = 0;
+  /**
+   * The global fetch at the time that it was made. msw 3 and nock 15 replace that, and catch only the sockets that are
+   * opened from then on, so an older connection would go around them.
+   */
+  readonly madeUnder = globalThis.fetch;
   /** Call it as each request is written. */
   expectAnswer = noop;
   private connecting: Socket | undefined;

@@ -48,7 +48,7 @@ export class Lease {
     const name = origin + route.name;
     let connection = idle.get(name)?.pop();
     if (connection) idleCount--;
-    if (needsFresh && connection?.isStale(this.takenAt)) {
+    if (connection && (connection.madeUnder !== globalThis.fetch || (needsFresh && connection.isStale(this.takenAt)))) {
       connection.close();
       connection = undefined;
     }

@@ -1,4 +1,7 @@
+import { isCredentialHeader } from "@dogged/internal";
 import type { Platform } from "../platform/platform.js";
+import type { Call } from "../policy/call.js";
+import type { Hop } from "../policy/reply.js";
 import { type FetchDispatcher, forwardingDispatcher, pooledDispatcher, type Timeouts } from "./fetch-dispatcher.js";
 import { fetchIsReplaced, usersGlobalDispatcher } from "./interception.js";
 import { diagnose } from "./network-error.js";
@@ -13,6 +16,10 @@ interface Settings {
   /** This package times the silences in a body. */
   timesBodies: boolean;
 }
+
+/** Fetch would check `integrity` against a redirect's own body, so it follows those itself where that risks nothing. */
+const followsByItself = (call: Call, { headers }: Hop, given: { integrity?: string } | undefined): boolean =>
+  Boolean(given?.integrity) && !call.write && !Object.keys(headers).some(isCredentialHeader);
 
 /** Node's fetch. Redirects are followed here, to know what became of a write and to keep credentials from other origins. */
 export function nodePlatform({ route, ownFetch, ownTls, timesBodies }: Settings): Platform {
@@ -35,6 +42,7 @@ export function nodePlatform({ route, ownFetch, ownTls, timesBodies }: Settings)
       const bypass = (streamed || data instanceof Blob) && !ownFetch && !users && !fetchIsReplaced();
       const uncopied = streamed && !bypass && call.redirect !== "manual";
       const init: RequestInit = uncopied ? { redirect: "error", window: null } : { redirect: "manual" };
+      if (!streamed && !bypass && followsByItself(call, hop, given)) init.redirect = call.redirect ?? "follow";
       if (ownFetch) return init;
       const dispatcher = users
         ? forwardingDispatcher(users, timeouts)

@@ -1,3 +1,4 @@
+import { decorate, override } from "../response/decorate.js";
 import type { Call } from "./call.js";
 import type { Judgement } from "./judge.js";
 import { messageOf } from "./stated-error.js";
@@ -18,17 +19,8 @@ const FINDING = /* @__PURE__ */ Symbol.for("dogged.finding");
 
 export const findingOf = (response: object): Finding | undefined => Reflect.get(response, FINDING);
 
-/** Keeps `finding` on a response, out of sight, and on each clone that is made of it. */
 export function attachFinding(response: object, finding: Finding): void {
-  Reflect.defineProperty(response, FINDING, { value: finding, configurable: true });
-  const { clone } = response as Partial<Response>;
-  if (!clone) return;
-  function cloneWithFinding(): Response {
-    const copy = (clone as Response["clone"]).call(response);
-    attachFinding(copy, finding);
-    return copy;
-  }
-  Reflect.defineProperty(response, "clone", { value: cloneWithFinding, writable: true, configurable: true });
+  decorate(response, (each) => override(each, FINDING, { value: finding }));
 }
 
 /** Names the earlier attempt that left a write unknown, which the last attempt's error would hide. */

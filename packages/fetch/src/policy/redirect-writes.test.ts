@@ -106,3 +106,11 @@ test("createFetch follows it as fetch does, and ensureOk keeps an outer retry fr
   await expect(retry(() => ensureOk(post()))).rejects.toMatchObject({ state: "unknown", status: 200 });
   expect(requests(server)).toEqual(["POST /a", "GET /login", "POST /a", "GET /login"]);
 });
+
+test("createFetch follows the 302 of a GET that is not repeatable, but never back to where it was", async () => {
+  const server = await site({ "/once": to(302, "/file"), "/self": to(303, "/self") });
+  const get = createFetch({ ...brisk, repeatable: false });
+  expect((await get(`${server.url}/once`)).clone()).toMatchObject({ status: 200, redirected: true });
+  expect(await get(`${server.url}/self`)).toMatchObject({ status: 303 });
+  expect(requests(server)).toEqual(["GET /once", "GET /file", "GET /self"]);
+});

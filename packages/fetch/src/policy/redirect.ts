@@ -1,5 +1,5 @@
 import type { Answer } from "@dogged/answers";
-import { parseUrl, withoutQuery } from "../request/url.js";
+import { escapeBytes, parseUrl, withoutQuery } from "../request/url.js";
 import type { Call } from "./call.js";
 
 const MOST_REDIRECTS = 20;
@@ -34,8 +34,7 @@ interface Consent {
 }
 
 function targetOf(location: string, from: URL): URL | undefined {
-  // Header values come a byte to a character, and servers send addresses in UTF-8.
-  const escaped = location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+  const escaped = escapeBytes(location);
   const url = URL.canParse(escaped, from) ? new URL(escaped, from) : undefined;
   return url && /^https?:$/.test(url.protocol) && !url.username && !url.password ? url : undefined;
 }
@@ -64,14 +63,17 @@ export function readRedirect(
 
   const keepsMethod = status > 303;
   const writing = call.write && !soFar?.asGet;
-  let toGet = status === 303 ? call.method !== "HEAD" : !keepsMethod && call.method === "POST";
-  if (writing && keepsMethod) {
-    if (approved) return;
-    if (visited.includes(withoutQuery(target.href))) return { reason: `${reason}, where it was already sent` };
-  } else if (writing) {
-    if (!(status === 303 || approved || (likeFetch && toGet))) return { reason };
-    toGet = true;
+  const isGet = call.method === "GET" || call.method === "HEAD";
+  if (writing && keepsMethod && approved) return;
+  // A GET that is marked as a write would be repeated by a redirect of any kind.
+  const repeatsWrite = (writing && keepsMethod) || (call.write && isGet);
+  if (repeatsWrite && visited.includes(withoutQuery(target.href))) {
+    return { reason: `${reason}, where it was already sent` };
   }
+  const fetchWouldGet = status === 303 || (!keepsMethod && call.method === "POST");
+  const mayShowPage = status === 303 || approved || (likeFetch && (fetchWouldGet || isGet));
+  if (writing && !keepsMethod && !mayShowPage) return { reason };
+  const toGet = writing ? !keepsMethod : fetchWouldGet;
   const asGet = toGet || Boolean(soFar?.asGet);
   if (!asGet && call.body?.spent) return refuse(", but a stream cannot be sent twice: give body as a function");
   const leftOrigin = soFar?.leftOrigin || target.origin !== from.origin;

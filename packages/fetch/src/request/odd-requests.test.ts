@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { openAsBlob } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -5,7 +6,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { brisk, clients, faulty, flaky, range, serve } from "../../test/support.js";
-import { createFetch, fetchAll } from "../index.js";
+import { createFetch, fetchAll, paginate } from "../index.js";
 
 const sameKey = () => ({ "idempotency-key": "k" });
 
@@ -44,14 +45,26 @@ describe.each(clients)("%s", (_, send) => {
     expect([error.cause.name, onRetry.mock.calls.length]).toEqual(["NotReadableError", 0]);
   });
 
+  test("a connection from before a mock took over fetch is not used, since it would go around the mock", async () => {
+    const ports = [];
+    const server = await serve(({ socket }, response) => ports.push(socket.remotePort) && response.end());
+    await send(server.url);
+    const spy = vi.spyOn(globalThis, "fetch");
+    onTestFinished(() => spy.mockRestore());
+    await send(server.url);
+    await send(server.url);
+    expect(ports.map((port) => port === ports[1])).toEqual([false, true, true]);
+  });
+
   test("an abort clears the timer of a headers function that never answers", async () => {
-    vi.useFakeTimers();
-    onTestFinished(() => vi.useRealTimers());
+    const [set, clear] = [vi.spyOn(globalThis, "setTimeout"), vi.spyOn(globalThis, "clearTimeout")];
+    onTestFinished(() => vi.restoreAllMocks());
     const controller = new AbortController();
-    const headers = () => new Promise(() => controller.abort());
-    const { error } = await send("http://127.0.0.1/", { signal: controller.signal }, { headers, fetch: vi.fn() });
-    await vi.advanceTimersByTimeAsync(0);
-    expect([error.name, vi.getTimerCount()]).toEqual(["AbortError", 0]);
+    const options = { headers: () => new Promise(() => controller.abort()), timeoutMs: 54_321, fetch: vi.fn() };
+    const { error } = await send("http://127.0.0.1/", { signal: controller.signal }, options);
+    expect(error.name).toBe("AbortError");
+    const { value: timer } = set.mock.results[set.mock.calls.findIndex(([, ms]) => ms === options.timeoutMs)];
+    await expect.poll(() => clear.mock.calls.some(([cleared]) => cleared === timer)).toBe(true);
   });
 });
 
@@ -90,4 +103,24 @@ test("totalTimeoutMs holds while createFetch's judge reads a body that has stall
   const ended = expect(sending).rejects.toMatchObject({ name: "TimeoutError", state: "unknown" });
   await vi.advanceTimersByTimeAsync(5000);
   await ended;
+});
+
+test("integrity is checked against the body that a redirect leads to", async () => {
+  const server = await serve(({ url }, response) =>
+    url === "/file" ? response.end("whole") : response.writeHead(302, { location: "/file" }).end(),
+  );
+  const get = (text) =>
+    createFetch(brisk)(server.url, { integrity: `sha256-${createHash("sha256").update(text).digest("base64")}` });
+  expect(await (await get("whole")).text()).toBe("whole");
+  await expect(get("other")).rejects.toMatchObject({ cause: { message: "integrity mismatch" } });
+});
+
+test("a Link header in UTF-8 names the address that the server meant", async () => {
+  const link = Buffer.from('</?after=é>; rel="next"').toString("latin1");
+  const server = await serve(({ url }, response) =>
+    response.writeHead(200, url === "/" ? { link } : {}).end(Buffer.from(JSON.stringify([url]))),
+  );
+  const urls = [];
+  for await (const url of paginate(server.url)) urls.push(url);
+  expect(urls).toEqual(["/", "/?after=%C3%A9"]);
 });

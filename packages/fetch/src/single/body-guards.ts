@@ -2,6 +2,7 @@ import { noop, timeoutError } from "@dogged/internal";
 import { withState } from "../policy/stated-error.js";
 import { startDeadline } from "../policy/timeouts.js";
 import type { State } from "../policy/types.js";
+import { decorate, override } from "../response/decorate.js";
 
 const BODY_METHODS = ["arrayBuffer", "blob", "bytes", "formData", "json", "text"] as const;
 
@@ -23,14 +24,11 @@ function relay(source: () => ReadableStream, read: (next: Promise<Chunk>) => Pro
   return new ReadableStream({ pull, cancel }, { highWaterMark: 0 });
 }
 
-/** Gives `copy` the fields that only fetch can set, and its clones too. */
-function withFieldsOf(original: Response, copy: Response): Response {
-  for (const name of ["url", "redirected", "type"] as const) {
-    Object.defineProperty(copy, name, { value: original[name], configurable: true });
-  }
-  copy.clone = () => withFieldsOf(original, Response.prototype.clone.call(copy));
-  return copy;
-}
+/** Gives `copy` the fields that only fetch can set. */
+const withFieldsOf = (original: Response, copy: Response): Response =>
+  decorate(copy, (each) => {
+    for (const name of ["url", "redirected", "type"] as const) override(each, name, { value: original[name] });
+  });
 
 /** The same response, whose body fails after a silence of `ms`. Time that the reader spends elsewhere is no silence. */
 export function withIdleTimeout(response: Response, ms: number): Response {
@@ -51,23 +49,20 @@ export function withIdleTimeout(response: Response, ms: number): Response {
  * Makes every error from reading a write's response carry the write's state. Otherwise a retry loop around both the
  * write and the reading would send it again for a cut body, or for one that is no JSON.
  */
-export function guardBody(response: Response, state: State): Response {
+export const guardBody = (response: Response, state: State): Response =>
+  decorate(response, (each) => guard(each, state));
+
+function guard(response: Response, state: State): void {
   const rethrow = (error: unknown): never => {
     throw withState(error, state);
   };
-  const override = (name: string, descriptor: PropertyDescriptor): unknown =>
-    Object.defineProperty(response, name, { ...descriptor, configurable: true });
   for (const name of BODY_METHODS) {
     const read: (() => Promise<unknown>) | undefined = response[name];
-    if (read) override(name, { value: () => read.call(response).catch(rethrow), writable: true });
+    if (read) override(response, name, { value: () => read.call(response).catch(rethrow), writable: true });
   }
-  const { clone } = response;
-  if (clone) override("clone", { value: () => guardBody(clone.call(response), state), writable: true });
-
   const source = (): ReadableStream => Reflect.get(Object.getPrototypeOf(response), "body", response);
   if (source() instanceof ReadableStream) {
     let guarded: ReadableStream | undefined;
-    override("body", { get: () => (guarded ??= relay(source, (next) => next.catch(rethrow))) });
+    override(response, "body", { get: () => (guarded ??= relay(source, (next) => next.catch(rethrow))) });
   }
-  return response;
 }

@@ -11,6 +11,7 @@ import { startDeadline, timedOut } from "../policy/timeouts.js";
 import type { Turn } from "../policy/turn.js";
 import type { FetchRetryEvent } from "../policy/types.js";
 import { asRequest } from "../request/parts.js";
+import { decorate, override } from "../response/decorate.js";
 import { withIdleTimeout } from "./body-guards.js";
 import { cloneOf, discard, inspect } from "./inspect.js";
 import type { CreateFetchOptions, RetryingInit } from "./types.js";
@@ -89,7 +90,7 @@ export class SingleDriver implements Driver<Response> {
     }
 
     const followedTo = response.redirected ? response.url : undefined;
-    if (redirected) Object.defineProperty(response, "redirected", { value: true, configurable: true });
+    if (redirected) decorate(response, (each) => override(each, "redirected", { value: true }));
     if (signal && response.body) linkWhile(response.body, signal, (reason) => controller.abort(reason));
     const { idleTimeoutMs = Infinity } = policy;
     if (idleTimeoutMs < Infinity) response = withIdleTimeout(response, idleTimeoutMs);
@@ -126,7 +127,7 @@ export class SingleDriver implements Driver<Response> {
     const request = asRequest(this.input);
     // Any init at all resets these two on a Request.
     const kept = request && { referrer: request.referrer, referrerPolicy: request.referrerPolicy };
-    const forPlatform = this.client.platform.initFor(this.call, hop, this.init);
-    return { ...kept, ...this.init, ...initOf(hop), ...forPlatform, signal } as RequestInit;
+    const given = request ? { ...kept, integrity: request.integrity, ...this.init } : this.init;
+    return { ...given, ...initOf(hop), ...this.client.platform.initFor(this.call, hop, given), signal } as RequestInit;
   }
 }
