@@ -68,6 +68,7 @@ export class Announcements {
       inFlightAtSend: 1,
       unrepeatable: false,
       history: undefined,
+      isCopy: false,
     };
     governor.quota.read(now, attempt, this.partOf({ ...quota, resetMs }));
   }
