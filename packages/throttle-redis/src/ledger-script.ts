@@ -6,7 +6,7 @@
 // A report changes the sums by the difference, and a sweep adds them up afresh without what has expired.
 
 const SWEEP_MS = 500;
-/** Long enough for every live member to reconnect and report. They report at least once a second. */
+/** Long enough for every live member to reconnect and report. They report at least every 1.2 seconds. */
 const ROLL_CALL_MS = 1500;
 /** What has been learned is kept this long after the last report. */
 const KEEP_MS = 300_000;

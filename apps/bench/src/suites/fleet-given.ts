@@ -8,7 +8,7 @@ export default function run(): Promise<void> {
   return withFleet(async (race) => {
     const rows = [];
     for (const perSecond of [100, 5000]) {
-      for (const who of ["throttle.wrap", "fetchAll", "bottleneck"] as const) {
+      for (const who of ["throttle.wrap", "fetchAll", "bottleneck", "throttle.wrap, no store"] as const) {
         // Both kinds of limiter may spend a second's calls at once, so nginx has to allow that.
         const burst = 2 * perSecond;
         const result = await race({ who, processes: 4, perSecond, burst, isLimitGiven: true, seconds: SECONDS });

@@ -10,8 +10,11 @@ import { LearnedLimits } from "./learned-limits.js";
 import { type Meter, Share } from "./share.js";
 import type { Report, Store, Summary } from "./store.js";
 
-/** The time between reports. It grows with the fleet, to spare the store, and is longest for an idle member. */
-const BEAT = { leastMs: 250, perMemberMs: 10, mostMs: 1000, urgentMs: 20 };
+/** The time between reports. It grows with the fleet, to spare the store, and is longest for an idle member.
+ * It is shorter while a share changes hands, and shortest for news from the server. */
+const BEAT = { leastMs: 250, perMemberMs: 10, mostMs: 1000, eagerMs: 50, urgentMs: 20 };
+/** Heartbeats vary by this share, or members that take turns would ask in waves and leave the limit unused between. */
+const JITTER = 0.2;
 /** A member that has not reported for this long is taken for dead. */
 const LEASE_MS = 3000;
 /** With no call for this long, a member reports less often. It leaves later on, if its process has many members. */
@@ -54,6 +57,7 @@ export class Member {
   /** After this, what the store last said is too old to send on. */
   private freshUntil = -Infinity;
   private away: { since: number; error: StoreError } | undefined = undefined;
+  private jitter = 1;
   private isExchanging = false;
   private wakeAt = Infinity;
   private cancelTimer = noop;
@@ -170,11 +174,11 @@ export class Member {
   /** Sets the timer for the next report, or brings it forward. */
   private schedule(now: number, isUrgent = false): void {
     if (this.isExchanging || this.hasLeft) return;
-    const isSlow = !this.away && this.isIdleFor(now, IDLE.slowMs);
-    let at = this.reportedAt + (isSlow ? BEAT.mostMs : this.beatMs);
+    const usualMs = this.isIdleFor(now, IDLE.slowMs) ? BEAT.mostMs : this.beatMs * this.jitter;
+    let at = this.reportedAt + (this.away ? BEAT.leastMs : usualMs);
     if (!this.away) {
       if (isUrgent || this.learned.hasNews || this.announcements.hasNews) at = now;
-      for (const share of this.shares) at = Math.min(at, share.reportAt);
+      for (const share of this.shares) at = Math.min(at, Math.max(share.reportAt(now), this.reportedAt + BEAT.eagerMs));
     }
     at = Math.max(at, now, this.reportedAt + BEAT.urgentMs);
     if (at >= this.wakeAt) return;
@@ -189,6 +193,7 @@ export class Member {
     if (this.isIdleFor(sentAt, this.staysIdleMs)) return this.leave();
     this.wakeAt = Infinity;
     this.reportedAt = sentAt;
+    this.jitter = 1 + JITTER * (2 * Math.random() - 1);
     this.isExchanging = true;
     const report = this.report(sentAt);
     try {

@@ -27,6 +27,10 @@ const SCALE = 1000;
 const RESERVE = { usual: 0.1, most: 0.5 };
 /** A member that was held back asks for this many times what it has just used. */
 const GROWTH = 4;
+/** A member that lacks what is due to it asks more often for this long. */
+const EAGER_MS = 2000;
+/** A hungry member acts at once on a level that has moved by this share, and by a call. */
+const NOTABLE_MOVE = 0.1;
 
 const scaled = (value: number): number => Math.ceil(value * SCALE);
 
@@ -61,6 +65,8 @@ export class Share {
   private peakUsed = 0;
   private hasSent = false;
   private isTurnOver = false;
+  private hasLevelMoved = false;
+  private shortSince = -Infinity;
   /** What the last report said. */
   private said = { isHungry: false, isShort: false, setAside: 0, due: 0 };
 
@@ -72,10 +78,14 @@ export class Share {
     meter.share = 0;
   }
 
-  /** When a report is worth sending ahead of the next heartbeat: to ask for more, or to pass a turn on. */
-  get reportAt(): number {
-    if (this.isYielding) return this.meter.emptyAt;
-    return this.wasHeldBack && !this.said.isHungry && !this.said.isShort ? -Infinity : Infinity;
+  /** When a report is worth sending ahead of the next heartbeat, so that a share changes hands with little loss. */
+  reportAt(now: number): number {
+    const { isHungry, isShort } = this.said;
+    const wantsMore = this.wasHeldBack && !isHungry && !isShort;
+    const isOwed = isShort && this.cost <= this.level && now - this.shortSince < EAGER_MS;
+    if (wantsMore || isOwed || this.hasLevelMoved) return now;
+    const hasSurplus = this.areOthersShort && this.usedAtReport > this.meter.share;
+    return this.isYielding || hasSurplus ? this.meter.emptyAt : Infinity;
   }
 
   private get isYielding(): boolean {
@@ -115,6 +125,7 @@ export class Share {
     const setAside = isHungry ? Math.max(0, due - level) : due;
     if (!isAway) meter.share = Math.min(meter.share, most);
 
+    if (!this.said.isShort) this.shortSince = now;
     this.said = { isHungry, isShort: queued > 0 && meter.share < due, setAside, due };
     this.isTurnOver &&= used > 0;
     this.wasHeldBack = this.hasSent = false;
@@ -138,7 +149,9 @@ export class Share {
     meter.share = Math.min(meter.limit, Math.max(meter.share, granted));
     const setAside = (sums[`${name} set aside`] ?? 0) / SCALE - (said.isHungry ? 0 : said.setAside);
     const hungry = (sums[`${name} hungry`] ?? 0) + +!said.isHungry;
-    this.level = Math.max(0, meter.limit - setAside) / hungry;
+    const level = Math.max(0, meter.limit - setAside) / hungry;
+    this.hasLevelMoved = said.isHungry && Math.abs(level - this.level) >= Math.max(this.cost, NOTABLE_MOVE * level);
+    this.level = level;
     this.areOthersShort = (sums[`${name} short`] ?? 0) > +said.isShort;
     said.isShort &&= meter.share < said.due;
   }

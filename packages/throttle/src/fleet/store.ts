@@ -23,7 +23,7 @@ export interface Report {
   serial: number;
   /** The serial of the last report that was answered. A ledger that does not have it has lost data. */
   answered: number;
-  /** `members` is 1 from each member that will report again within a second. */
+  /** `members` is 1 from each member that will report again within about a second. */
   amounts: Record<string, Amount>;
   /** Added to the ledger's counters. */
   counts: Record<string, number>;

@@ -9,7 +9,7 @@ import { Pool } from "undici";
 import { serveJob } from "../../kit/process.js";
 
 export interface Job {
-  who: "fetchAll" | "fetchAll, no store" | "throttle.wrap" | "bottleneck";
+  who: "fetchAll" | "fetchAll, no store" | "throttle.wrap" | "throttle.wrap, no store" | "bottleneck";
   connection: { host: string; port: number };
   name: string;
   url: string;
@@ -57,10 +57,10 @@ async function prepare(job: Job, tally: Tally): Promise<() => Promise<void>> {
     await limiter.ready();
     return () => viaWrapper(job, tally, (call) => limiter.schedule(call));
   }
-  const store = who === "fetchAll, no store" ? undefined : redisStore({ connection, name });
+  const store = who.endsWith("no store") ? undefined : redisStore({ connection, name });
   const throttle = { store, rate: perSecond ? { limit: perSecond, perMs: 1000 } : undefined };
   return async () => {
-    if (who === "throttle.wrap") {
+    if (who.startsWith("throttle.wrap")) {
       const limit: Limit = createThrottle(throttle).wrap((call: () => Promise<void>) => call());
       await viaWrapper(job, tally, limit);
     } else {

@@ -44,7 +44,7 @@ async function race(upstream: string, connection: Job["connection"], client: Red
   });
   const calls = Math.round((perSecond * seconds) / processes);
   const job: Job = { who, connection, name: randomUUID(), url: nginx.url, calls, mostMs: 1500 * seconds };
-  if (isLimitGiven) job.perSecond = perSecond;
+  if (isLimitGiven) job.perSecond = who.endsWith("no store") ? perSecond / processes : perSecond;
   const file = new URL("member.js", import.meta.url);
   const members = await Promise.all(Array.from({ length: processes }, () => start(file, job)));
   try {
