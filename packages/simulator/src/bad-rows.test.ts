@@ -92,6 +92,11 @@ describe("long waits", () => {
     await expectJob(healthy(2000, { outage }), { ok: 2000 }, 200);
   });
 
+  test("an outage is noticed in time at a slow pace", async () => {
+    const faults = { bucket: { perSecond: 3, burst: 2 }, outage: { atMs: 5000, forMs: 15_000, status: 500 } };
+    await expectJob(healthy(100, faults), { ok: 100 }, 80);
+  });
+
   test("two processes on a server with two slots both finish", async () => {
     await expectJob(healthy(3000, { capacity: { workers: 2, queue: 0 }, clients: 2 }), { ok: 3000 }, 300);
   });

@@ -5,7 +5,7 @@ import { rateChart } from "./throttle/chart.js";
 
 const SEEDS = 20;
 /** The rules were tuned on lower seeds, and the tests use others again. */
-const FIRST_SEED = 50_000;
+const FIRST_SEED = 60_000;
 
 type Job = Result & { requests: number };
 

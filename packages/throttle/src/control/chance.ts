@@ -8,6 +8,8 @@
 
 /** Cuts have not helped once errors have come at this many new lows, and under this share of the first level. */
 const FRUITLESS = { lows: 4, share: 0.25 };
+/** A pace also falls when others share the limit, so it has to fall further. */
+const FRUITLESS_PACE_SHARE = 0.08;
 /** The cuts have found a real limit after this many at no new low, or a gap this many times the usual one. */
 const SETTLED = { cuts: 3, gaps: 5 };
 /** A level is a new low if it is a whole slot lower, or lower by this share. */
@@ -45,7 +47,7 @@ export class Chance {
   }
 
   /** Counts a cut for an error at `level`. Returns true if the cuts have not helped, and should be undone. */
-  cut(serial: number, level: number): boolean {
+  cut(serial: number, level: number, isPaced = false): boolean {
     const { descent } = this;
     const usualGap = (descent.lastSerial - descent.firstSerial) / descent.cuts + 1;
     const isSettled = descent.cutsSinceLow >= SETTLED.cuts || serial - descent.lastSerial > SETTLED.gaps * usualGap;
@@ -59,7 +61,8 @@ export class Chance {
     if (level > descent.lowestLevel - Math.min(1, NEW_LOW * descent.lowestLevel)) return false;
     descent.lowestLevel = level;
     descent.cutsSinceLow = 0;
-    if (++descent.lows < FRUITLESS.lows || level > FRUITLESS.share * descent.firstLevel) return false;
+    const share = isPaced ? FRUITLESS_PACE_SHARE : FRUITLESS.share;
+    if (++descent.lows < FRUITLESS.lows || level > share * descent.firstLevel) return false;
     this.measuredShare = Math.min(1, descent.errors / (serial - descent.firstSerial));
     this.errorsLeft = TOLERATED.errors;
     this.excess = 0;

@@ -15,10 +15,10 @@ export const LONG_STOP_MS = 900;
 const OUTAGE_MS = 2500;
 /** A server that refuses this many probes has stayed shut. */
 const SHUT_PROBES = 3;
-/** A tail counts if it has this many calls more than the burst. On average half a call was saved up at its end. */
-const TAIL = { extraCalls: 6, roundingCalls: 0.5 };
+/** A tail must be this long, with this many calls more than the burst. On average half a call is left at its end. */
+const TAIL = { leastMs: 400, extraCalls: 6, roundingCalls: 0.5 };
 /** A window's pace is known only from a run of this many bursts, and this share of it is safe. */
-const WINDOW = { bursts: 1.3, share: 0.93, caution: 0.5 };
+const WINDOW = { bursts: 1.3, share: 0.93, caution: 0.25 };
 const FEW_CALLS = 4;
 const LEAST_KEPT = 0.75;
 /** A pace has climbed past an estimate once it is this many times it. */
@@ -28,7 +28,7 @@ const HELD_RATIO = 1.35;
 
 export interface Estimate {
   perMs: number;
-  /** The highest that `perMs` has been, leaving out the guess. */
+  /** The highest that `perMs` has been. */
   topPerMs: number;
   isGuess: boolean;
   burst: Stretch;
@@ -60,8 +60,10 @@ export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
     const least = stayedShut ? granted : Math.min(granted, calls / 1000);
     let perMs = stopMs > OUTAGE_MS ? calls / ms : Math.sqrt((least * calls) / Math.max(ms, latencyMs || stopMs));
     if (stayedShut && stop.isSilentLimit) perMs = least;
-    return { perMs, topPerMs: least, isGuess: true, burst: run.whole, stopMs, caution: 1, timesHeld: 0 };
+    return { perMs, topPerMs: perMs, isGuess: true, burst: run.whole, stopMs, caution: 1, timesHeld: 0 };
   }
+  const isOutage = stayedShut && !stop.isSilentLimit && stopMs > OUTAGE_MS && previous.stopMs < OUTAGE_MS;
+  if (isOutage) return { ...previous, stopMs, caution: 0 };
   const { burst } = previous;
   // A pause that the burst would have filled anyway is a window's, or else costs nothing.
   const isWindow =
@@ -77,7 +79,9 @@ export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
 }
 
 function rateBeyondBurst({ tails }: Run, { calls, ms }: Stretch): number {
-  const long = tails.filter((tail) => tail.ms > 2 * ms && tail.calls >= calls + Math.min(TAIL.extraCalls, 2 * calls));
+  const long = tails.filter(
+    (tail) => tail.ms > Math.max(2 * ms, TAIL.leastMs) && tail.calls >= calls + Math.min(TAIL.extraCalls, 2 * calls),
+  );
   return Math.max(0, ...long.map((tail) => (tail.calls - calls + TAIL.roundingCalls) / (tail.ms - ms)));
 }
 

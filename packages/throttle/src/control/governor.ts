@@ -17,7 +17,7 @@ import type { Attempt, Choice, Load } from "./types.js";
 /** What is put down to chance with no proof. While the first calls double, a real limit soon refuses many in a row. */
 const REFUSALS = { share: 0.02, bunch: 1 };
 const FIRST_REFUSALS = { share: 0.35, bunch: 1, calls: 400 };
-const NO_ANSWERS = { share: 0.4, bunch: 5 };
+const NO_ANSWERS = { share: 0.25, bunch: 6 };
 /** An item that has no answer for this long, while others are answered, says nothing about load. */
 const HANG_MS = 1000;
 /** After this many successes, even one refused item is waited for, since it may have been the one to fill a window. */
@@ -38,6 +38,8 @@ export class Governor {
   private readonly noAnswers = new Chance();
   /** An item has been refused again, and only an untried one can show whose fault that is. */
   private needsUntried = false;
+  /** Nothing has succeeded since a failure. Retries would use up their attempts before an outage was noticed. */
+  private isFailing = false;
 
   constructor(
     options: Patience & { concurrency: number },
@@ -58,7 +60,7 @@ export class Governor {
     const { hasRelented, isPushbackAboutItems, fewestFailures } = this.blame;
     if (isProbeNext && probes % 2) return fewestFailures ? "most-tried" : "last-untried";
     if (isProbeNext) return fewestFailures && probes ? "last-untried" : "first-untried";
-    if (this.needsUntried) return "first-untried";
+    if (this.needsUntried || (this.isFailing && !fewestFailures)) return "first-untried";
     return hasRelented || isPushbackAboutItems ? "next" : "most-tried";
   }
 
@@ -96,6 +98,7 @@ export class Governor {
   }
 
   private succeeded(now: number, attempt: Attempt, verdict: Verdict): void {
+    this.isFailing = false;
     if (!this.breaker.isStale(attempt)) this.rate.endStop();
     this.pause(now, verdict);
     this.quota.read(now, attempt, verdict.quota);
@@ -151,7 +154,7 @@ export class Governor {
     const mayBeCap = rate.perMs === Infinity ? !pauseMs && !(isProbe && breaker.probes) : !isProbe;
     this.pushedBackAt = now;
     if (breaker.isStale(attempt)) concurrency.cutByOne();
-    else if (!isProbe && !rate.isGuess && refusals.cut(attempt.serial, level)) this.undoCuts();
+    else if (!isProbe && !rate.isGuess && refusals.cut(attempt.serial, level, rate.isPacing)) this.undoCuts();
     else if (mayBeCap && concurrency.explains(attempt, rate.isPacing, pauseMs)) {
       const losesRow = attempt.unrepeatable && verdict.kind === "overload";
       if (!isProbe) concurrency.cut(attempt, load, pauseMs ? 1 : refusals.depth, losesRow, pauseMs);
@@ -168,6 +171,7 @@ export class Governor {
   private failedOtherwise(now: number, attempt: Attempt, { kind }: Verdict, { fault, isNewItem }: Finding): void {
     const { breaker, concurrency, load } = this;
     const isProbe = breaker.isProbe(attempt);
+    this.isFailing ||= fault === "server";
     const hangsAlone = !isNewItem && now - attempt.sentAt > HANG_MS;
     if (kind === "no-answer" && fault === "server" && !hangsAlone) {
       if (isProbe) concurrency.liftCap();

@@ -117,9 +117,8 @@ export class Rate {
 }
 
 function climb({ isGuess, perMs, topPerMs, burst, stopMs, timesHeld, caution }: Estimate, sendingMs: number): number {
-  // A cautious guess is a window's. Doubling more slowly brackets its limit more closely.
-  const doublingMs = perMs <= topPerMs ? Math.sqrt(DOUBLING_MS * Math.max(DOUBLING_MS, stopMs)) : DOUBLING_MS;
-  if (isGuess) return 2 ** (sendingMs / doublingMs);
+  // After a long stop it may be a window, and doubling more slowly brackets its limit more closely.
+  if (isGuess) return 2 ** (sendingMs / Math.sqrt(DOUBLING_MS * Math.max(DOUBLING_MS, stopMs)));
   // Calls are timed at the top rate, so that a client that others have squeezed climbs as soon as they do.
   const callsMs = Math.min(Math.max(CLIMB.calls, CLIMB.bursts * burst.calls) / topPerMs, CLIMB.reasonableMs + stopMs);
   const lostMs = caution * Math.max(stopMs - burst.calls / perMs, stopMs > LONG_STOP_MS ? LEAST_LOST * stopMs : 0);

@@ -44,7 +44,7 @@ export const rules: Record<string, Rule> = {
   },
   "Keep most of the last estimate": {
     edit: ["estimate", "const kept = ", "$&true ? 0 : "],
-    ...job("10 a second, no burst", 120, { latencyMs: 30, bucket: { perSecond: 10, burst: 1 } }),
+    ...kind("four clients, one limit"),
   },
   "Old pace after one long stop": {
     edit: ["estimate", "stopMs > OUTAGE_MS ? calls / ms", "false ? calls / ms"],
