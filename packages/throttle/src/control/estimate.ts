@@ -69,7 +69,7 @@ export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
   const isWindow =
     stopMs > OUTAGE_MS || (stopMs > LONG_STOP_MS && (stayedShut || burst.calls / previous.perMs > stopMs));
   const kept = previous.isGuess ? 0 : previous.perMs * (pacePerMs > CLIMBED_RATIO * previous.perMs ? 1 : LEAST_KEPT);
-  const perMs = Math.max(granted, rateBeyondBurst(run, burst), isWindow ? windowPace(run, burst) : 0, kept);
+  const perMs = Math.max(granted, rateBeyondBurst(run, previous), isWindow ? windowPace(run, burst) : 0, kept);
   const ratio = Math.max(perMs / previous.perMs, previous.perMs / perMs);
   const hasHeld = !previous.isGuess && ratio < HELD_RATIO;
   const timesHeld = hasHeld ? Math.max(0, previous.timesHeld + (pacePerMs > previous.perMs ? 1 : -2)) : 0;
@@ -78,10 +78,11 @@ export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
   return { perMs, topPerMs: Math.max(perMs, previous.topPerMs), isGuess: false, burst, stopMs, caution, timesHeld };
 }
 
-function rateBeyondBurst({ tails }: Run, { calls, ms }: Stretch): number {
-  const long = tails.filter(
-    (tail) => tail.ms > Math.max(2 * ms, TAIL.leastMs) && tail.calls >= calls + Math.min(TAIL.extraCalls, 2 * calls),
-  );
+function rateBeyondBurst({ tails }: Run, { burst, isGuess }: Estimate): number {
+  const { calls, ms } = burst;
+  // A short tail is noisy, but it is better than a guess.
+  const leastMs = Math.max(2 * ms, isGuess ? 0 : TAIL.leastMs);
+  const long = tails.filter((tail) => tail.ms > leastMs && tail.calls >= calls + Math.min(TAIL.extraCalls, 2 * calls));
   return Math.max(0, ...long.map((tail) => (tail.calls - calls + TAIL.roundingCalls) / (tail.ms - ms)));
 }
 

@@ -35,7 +35,7 @@ export const rules: Record<string, Rule> = {
     ...job("6 slots, then resets", 2000, { capacity: { workers: 6, queue: 0, whenFull: { status: RESET } } }),
   },
   "Rate beyond the burst": {
-    edit: ["estimate", "rateBeyondBurst(run, burst),", ""],
+    edit: ["estimate", "rateBeyondBurst(run, previous),", ""],
     ...job("200 a second, Retry-After", 2000, { bucket: { perSecond: 200, burst: 20, retryAfterMs: 1000 } }),
   },
   "A window's pace": {
