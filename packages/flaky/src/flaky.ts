@@ -5,6 +5,7 @@ import { listen } from "./listen.js";
 import { createService } from "./service.js";
 import type { Fault, Flaky, FlakyOptions, Reply, Seen } from "./types.js";
 
+/** Under `cut` and `stall`, only half of the body is sent. */
 function send(response: ServerResponse, { status = 200, headers, body = "" }: Reply, fault?: Fault): void {
   const raw = typeof body === "string" || body instanceof Uint8Array;
   const bytes = Buffer.from(raw ? body : JSON.stringify(body));

@@ -61,7 +61,7 @@ export class Caller implements Runner {
       this.#timer.ref();
       this.#redis.connect();
     }
-    // Calls that are made in one tick are sent in one batch.
+    // Calls that are made in one turn of the event loop are sent in one batch.
     if (!this.#unsent.size) process.nextTick(() => this.#send());
 
     return new Promise<Buffer>((resolve, reject) => {

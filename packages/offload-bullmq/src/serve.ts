@@ -18,7 +18,7 @@ export interface ServeOptions extends QueueOptions {
    */
   lockMs?: number;
   /**
-   * The longest that a task's `retryAfterMs` may pause the fleet.
+   * The longest that a task's `retryAfterMs` may pause all workers.
    * @default 3_600_000
    */
   maxPauseMs?: number;
