@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { Worker } from "node:worker_threads";
 import { constant } from "@dogged/backoff";
 import { inTurn, listen, startFlaky } from "@dogged/flaky";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { createFetch, ensureOk, fetchAll } from "../src/index.js";
 
 export const range = (length) => Array.from({ length }, (_, index) => index);
@@ -52,6 +52,18 @@ export const clients = Object.entries({
     }
   },
 });
+
+/** A stand-in for fetch that answers at once, with a body that stalls until the request is aborted. */
+export async function stallingFetch(url, { signal }) {
+  const body = new ReadableStream({ start: (stream) => (signal.onabort = () => stream.error(signal.reason)) });
+  return Object.defineProperty(new Response(body), "url", { value: url });
+}
+
+/** Fakes time for the rest of this test. */
+export function useFakeTime() {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+}
 
 /** An endless body, as fast as it is read. */
 export function pour(response, chunk = Buffer.alloc(1 << 16, "x")) {

@@ -1,5 +1,5 @@
-import type { Consumer, Failure, Producer, QueueNode } from "./channel.js";
 import { PoolError } from "./errors.js";
+import type { Consumer, Failure, Producer, QueueNode } from "./halves.js";
 
 type Step<Item> = IteratorResult<Item, undefined>;
 

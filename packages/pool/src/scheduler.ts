@@ -1,6 +1,6 @@
 import { noop, onAbort } from "@dogged/internal";
-import type { Consumer, Failure, Producer } from "./channel.js";
 import { NotStartedError } from "./errors.js";
+import type { Consumer, Failure, Producer } from "./halves.js";
 import { Slot, type SlotListener } from "./slot.js";
 import { type Inputs, Source, type SourceListener } from "./source.js";
 import type { Outcome, PoolOptions, PoolProgress, Task } from "./types.js";

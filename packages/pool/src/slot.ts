@@ -1,5 +1,5 @@
-import type { QueueNode } from "./channel.js";
 import { Context } from "./context.js";
+import type { QueueNode } from "./halves.js";
 import type { Outcome, PoolOptions, Task } from "./types.js";
 
 /** Hears that a slot's task has ended, and that the slot is free. */

@@ -11,16 +11,17 @@ const OUTCOME_BYTES = 1024;
 export class Backlog {
   private bytes = 0;
   /** Outcomes handed over so far. In input order, it is also the index of the next. */
-  private handed = 0;
+  private handedOver = 0;
   private finished = 0;
   /** The bodies of the requests so far, in bytes and in number. Each outcome keeps its input alive. */
   private requestBytes = 0;
   private requests = 0;
-  /** The one paused body that may go on, to free its slot. */
+  /** The index of the one paused body that may go on, to free its slot. */
   private favoured = -1;
   private readonly queued = new Set<number>();
-  private readonly senders = new Map<number, () => void>();
-  private readonly readers = new Map<number, () => void>();
+  /** What wakes each item that waits for room to be sent, and each whose body is paused. */
+  private readonly waitingToSend = new Map<number, () => void>();
+  private readonly pausedBodies = new Map<number, () => void>();
 
   constructor(
     private limit: number,
@@ -31,7 +32,7 @@ export class Backlog {
   /** Whether more outcomes may pile up behind one that is late. */
   hasRoom(): boolean {
     const eachBytes = OUTCOME_BYTES + this.requestBytes / (this.requests || 1);
-    return this.bytes + (this.finished - this.handed) * eachBytes < this.limit;
+    return this.bytes + (this.finished - this.handedOver) * eachBytes < this.limit;
   }
 
   noteRequest({ data }: Payload): void {
@@ -41,12 +42,12 @@ export class Backlog {
 
   /** Whether item `index` has to wait. */
   blocks(index: number): boolean {
-    return this.bytes > this.limit && index !== this.favoured && !(this.inOrder && index === this.handed);
+    return this.bytes > this.limit && index !== this.favoured && !(this.inOrder && index === this.handedOver);
   }
 
   /** Resolves when item `index` may try for a slot again. */
   room(index: number): Promise<void> {
-    return new Promise((resolve) => this.senders.set(index, resolve));
+    return new Promise((resolve) => this.waitingToSend.set(index, resolve));
   }
 
   /** Notes whether item `index` is waiting for a slot, all of which paused bodies may be holding. */
@@ -64,7 +65,7 @@ export class Backlog {
   /** Whether item `index`'s body has to pause. If so, it is resumed when there is room. */
   pauses(index: number, body: Pick<Flow, "resume">): boolean {
     if (!this.pausesBodies || !this.blocks(index)) return false;
-    this.readers.set(index, () => body.resume());
+    this.pausedBodies.set(index, () => body.resume());
     this.review();
     return true;
   }
@@ -72,10 +73,10 @@ export class Backlog {
   /** An attempt is over, having read `bytes`. They are counted again if it turns out to be the last. */
   release(index: number, bytes: number): void {
     this.bytes -= bytes;
-    this.readers.delete(index);
+    this.pausedBodies.delete(index);
     if (index === this.favoured) this.favoured = -1;
     // By then the outcome, if this was the last attempt, has put its bytes back.
-    if (this.readers.size || this.senders.size) setTimeout(() => this.review());
+    if (this.pausedBodies.size || this.waitingToSend.size) setTimeout(() => this.review());
   }
 
   finish(index: number, bytes: number): void {
@@ -85,7 +86,7 @@ export class Backlog {
   }
 
   handOver(bytes: number): void {
-    this.handed++;
+    this.handedOver++;
     this.bytes -= bytes;
     this.review();
   }
@@ -97,17 +98,18 @@ export class Backlog {
   }
 
   private review(): void {
-    const { readers, senders } = this;
-    if (!readers.size && !senders.size) return;
+    const { pausedBodies, waitingToSend } = this;
+    if (!pausedBodies.size && !waitingToSend.size) return;
     if (this.bytes <= this.limit) {
-      for (const waiting of [readers, senders]) for (const index of [...waiting.keys()]) wake(waiting, index);
+      for (const waiting of [pausedBodies, waitingToSend])
+        for (const index of [...waiting.keys()]) wake(waiting, index);
       return;
     }
-    if (this.inOrder) for (const waiting of [readers, senders]) wake(waiting, this.handed);
-    const starved = this.inOrder ? this.queued.has(this.handed) : this.finished === this.handed;
-    if (starved && this.favoured < 0 && readers.size) {
-      this.favoured = Math.min(...readers.keys());
-      wake(readers, this.favoured);
+    if (this.inOrder) for (const waiting of [pausedBodies, waitingToSend]) wake(waiting, this.handedOver);
+    const starved = this.inOrder ? this.queued.has(this.handedOver) : this.finished === this.handedOver;
+    if (starved && this.favoured < 0 && pausedBodies.size) {
+      this.favoured = Math.min(...pausedBodies.keys());
+      wake(pausedBodies, this.favoured);
     }
   }
 }

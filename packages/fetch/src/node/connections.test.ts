@@ -36,7 +36,11 @@ test("a client's certificate is shown to a server that lets nobody in without on
   );
   const post = { url: (await serve(secure)).url, method: "POST" };
   expect((await one(post, { tls: { ...identity, ca: identity.cert } })).state).toBe("ok");
-  expect((await one(post.url, { tls: { ca: identity.cert } })).state).toBe("failed");
+  // Node 26 reads the server's alert where Node 20 sees only a reset, so the state differs. Neither gets an answer.
+  expect(await one(post.url, { tls: { ca: identity.cert } })).toMatchObject({
+    response: undefined,
+    error: expect.any(Error),
+  });
 });
 
 test("only one of tls, fetch and dispatcher can be given", () => {

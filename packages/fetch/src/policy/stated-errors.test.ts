@@ -1,6 +1,6 @@
 import { retry } from "@dogged/retry";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { brisk, clients, closedPort, faulty, flaky, range } from "../../test/support.js";
+import { describe, expect, test, vi } from "vitest";
+import { brisk, clients, closedPort, faulty, flaky, range, useFakeTime } from "../../test/support.js";
 import { createFetch, fetchAll, hasState } from "../index.js";
 
 const post = { method: "POST", body: "row" };
@@ -101,8 +101,7 @@ test("one key on different writes of a batch is refused, however it gets there",
 });
 
 test("durationMs covers every attempt and the waits between them, but not the first queueing", async () => {
-  vi.useFakeTimers();
-  onTestFinished(() => vi.useRealTimers());
+  useFakeTime();
   const statuses = [200, 500, 200];
   const fetch = () =>
     new Promise((resolve) => setTimeout(resolve, 100, new Response(null, { status: statuses.shift() })));

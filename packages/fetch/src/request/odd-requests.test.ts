@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { brisk, clients, faulty, flaky, range, serve } from "../../test/support.js";
+import { brisk, clients, faulty, flaky, range, serve, stallingFetch, useFakeTime } from "../../test/support.js";
 import { createFetch, fetchAll, paginate } from "../index.js";
 
 const sameKey = () => ({ "idempotency-key": "k" });
@@ -94,12 +94,9 @@ test("Node's fetch does not resend the empty rest of a stream after a 421", asyn
 });
 
 test("totalTimeoutMs holds while createFetch's judge reads a body that has stalled", async () => {
-  vi.useFakeTimers();
-  onTestFinished(() => vi.useRealTimers());
-  const fetch = async (_, { signal }) =>
-    new Response(new ReadableStream({ start: (body) => (signal.onabort = () => body.error(signal.reason)) }));
-  const judge = (response) => response.json();
-  const sending = createFetch({ fetch, judge, totalTimeoutMs: 5000 })("http://127.0.0.1/", { method: "POST" });
+  useFakeTime();
+  const options = { fetch: stallingFetch, judge: (response) => response.json(), totalTimeoutMs: 5000 };
+  const sending = createFetch(options)("http://127.0.0.1/", { method: "POST" });
   const ended = expect(sending).rejects.toMatchObject({ name: "TimeoutError", state: "unknown" });
   await vi.advanceTimersByTimeAsync(5000);
   await ended;

@@ -1,5 +1,16 @@
 import { describe, expect, test, vi } from "vitest";
-import { brisk, clients, faulty, flaky, one, pour, range, serve } from "../../test/support.js";
+import {
+  brisk,
+  clients,
+  faulty,
+  flaky,
+  one,
+  pour,
+  range,
+  serve,
+  stallingFetch,
+  useFakeTime,
+} from "../../test/support.js";
 import { BodyTooLargeError, fetchAll } from "../index.js";
 
 describe.each(clients)("%s", (_, send) => {
@@ -55,10 +66,21 @@ describe.each(clients)("%s", (_, send) => {
 });
 
 describe("fetchAll", () => {
-  test("a body that is cut or stalls is retried whole", async () => {
-    const server = await faulty("cut", "stall");
-    const { attempts, response } = await one(`${server.url}/a`, { idleTimeoutMs: 500 });
-    expect([attempts, response.json().path]).toEqual([3, "/a"]);
+  test("a body that is cut is retried whole", async () => {
+    const server = await faulty("cut");
+    const { attempts, response } = await one(`${server.url}/a`);
+    expect([attempts, response.json().path]).toEqual([2, "/a"]);
+  });
+
+  test("so is one that stalls for idleTimeoutMs", async () => {
+    useFakeTime();
+    const fetch = vi.fn(async () => new Response("whole")).mockImplementationOnce(stallingFetch);
+    const outcome = one("http://127.0.0.1/", { fetch, idleTimeoutMs: 500 });
+    await vi.advanceTimersByTimeAsync(499);
+    expect(fetch).toHaveBeenCalledTimes(1);
+    await vi.advanceTimersByTimeAsync(10);
+    const { attempts, response } = await outcome;
+    expect([attempts, response.text()]).toEqual([2, "whole"]);
   });
 
   test("part of a body is never ok, and never shown", async () => {

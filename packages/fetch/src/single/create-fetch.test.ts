@@ -3,7 +3,7 @@ import { constant } from "@dogged/backoff";
 import { retryable } from "@dogged/retry";
 import { createThrottle } from "@dogged/throttle";
 import { expect, test, vi } from "vitest";
-import { brisk, faulty, flaky, pour, range, serve } from "../../test/support.js";
+import { brisk, faulty, flaky, pour, range, serve, stallingFetch, useFakeTime } from "../../test/support.js";
 import * as browser from "../browser.js";
 import { createFetch } from "../index.js";
 
@@ -59,16 +59,20 @@ test("the caller's own timeout is not retried, and still fires while the body is
   await expect(retrying(`${server.url}/hang`, { signal: AbortSignal.timeout(50) })).rejects.toThrow(/timeout/);
   expect(base).toHaveBeenCalledTimes(1);
 
-  const response = await retrying(`${server.url}/stall`, { signal: AbortSignal.timeout(1500) });
-  const collecting = setInterval(globalThis.gc, 100);
-  await expect(response.text().finally(() => clearInterval(collecting))).rejects.toThrow(/timeout|aborted/);
+  const response = await createFetch({ fetch: stallingFetch })(server.url, { signal: AbortSignal.timeout(300) });
+  const collecting = setInterval(globalThis.gc, 50);
+  const reading = response.text().finally(() => clearInterval(collecting));
+  await expect(reading).rejects.toMatchObject({ name: "TimeoutError" });
 });
 
 test("idleTimeoutMs fails a body that stalls, and timeoutMs does not touch it", async () => {
-  const server = await faulty("stall");
-  const response = await createFetch({ idleTimeoutMs: 1500, timeoutMs: 1000 })(server.url);
-  expect(response.url).toBe(`${server.url}/`);
-  await expect(response.text()).rejects.toThrow("Timed out after 1500 ms (idleTimeoutMs)");
+  useFakeTime();
+  const url = "http://127.0.0.1/";
+  const response = await createFetch({ fetch: stallingFetch, idleTimeoutMs: 1500, timeoutMs: 1000 })(url);
+  expect(response.url).toBe(url);
+  const ended = expect(response.text()).rejects.toThrow("Timed out after 1500 ms (idleTimeoutMs)");
+  await vi.advanceTimersByTimeAsync(1500);
+  await ended;
 });
 
 test("a shared signal is left with no listener, and no warning", async () => {
