@@ -1,7 +1,7 @@
 // What both entries export unchanged.
 
 export { PoolError } from "@dogged/pool";
-export { BodyTooLargeError, StoppedError } from "./bulk/errors.js";
+export { BodyTooLargeError, StoppedError, VerifyError } from "./bulk/errors.js";
 export type { EndedRequest, FetchJournal, JournalEntry } from "./bulk/journal-types.js";
 export type {
   FetchAllOptions,
@@ -13,7 +13,6 @@ export type {
   RequestSpec,
   SendInfo,
 } from "./bulk/types.js";
-export { VerifyError } from "./bulk/verifier.js";
 export { PageError } from "./pages/errors.js";
 export type { NextPage, PageInfo, PageOutcome, PageRequest, PageRun, PaginateOptions } from "./pages/types.js";
 export { hasState, type StatedError } from "./policy/stated-error.js";

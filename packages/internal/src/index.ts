@@ -22,3 +22,4 @@ export { signalOf } from "./signal-of.js";
 export { sleep } from "./sleep.js";
 export { isOwnTimeout, startTimeLimit, streamOf, watchAbandoned } from "./time-limit.js";
 export { startTimer, timeoutError } from "./timer.js";
+export { type Finding, Verifier } from "./verifier.js";

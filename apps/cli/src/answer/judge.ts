@@ -1,4 +1,4 @@
-import { graphqlOperation, interpret, type Meaning } from "@dogged/answers";
+import { graphqlOperation, interpret } from "@dogged/answers";
 import type { BufferedResponse } from "@dogged/fetch";
 import { type AnswerOptions, conditionsOf } from "../flags/answers.js";
 import { isWrite } from "../request/build.js";
@@ -12,20 +12,20 @@ export interface Verdict {
 
 /**
  * Judges an answer by `--retry-if`, `--fail-if` and `--ok-if`, in that order. Returns nothing where they leave it to
- * the usual rules. `asksAgain` says whether those rules would send the request again, as they do after a 429.
+ * the usual rules. `isRetried` says whether those rules would send the request again, as they do after a 429.
  */
 export function judgeAnswer(
   { retryIf = [], failIf = [], okIf = [] }: AnswerOptions,
   answer: Answer,
   write: boolean,
-  asksAgain = (): boolean => false,
+  isRetried = (): boolean => false,
 ): Verdict | undefined {
   const status = answer.status ?? 0;
   // A gateway's error page is not the API speaking, and says nothing of whether a write was applied.
   const holds = (condition: Condition): boolean =>
     (condition.path.root === "status" || status < 500) && condition.holds(answer);
   // A 429 has an error field too, and `--fail-if body.error` was not meant to give up on it.
-  const decides = (condition: Condition): boolean => holds(condition) && (condition.operator === "=" || !asksAgain());
+  const decides = (condition: Condition): boolean => holds(condition) && (condition.operator === "=" || !isRetried());
 
   const retried = retryIf.find(holds);
   if (retried) return { kind: "throttled", reason: `The answer met --retry-if ${retried.source}` };
@@ -34,7 +34,7 @@ export function judgeAnswer(
   const accepted = okIf.find(status < 300 ? holds : decides);
   if (accepted) return { kind: "ok", reason: `The answer met --ok-if ${accepted.source}` };
 
-  if (okIf.length === 0 || status >= 300 || asksAgain()) return undefined;
+  if (okIf.length === 0 || status >= 300 || isRetried()) return undefined;
   const reason = `The answer missed --ok-if ${okIf.map(({ source }) => source).join(" and ")}`;
   return { kind: write ? "unknown" : "failed", reason };
 }
@@ -45,23 +45,23 @@ interface Sent {
   input: unknown;
 }
 
-function usualMeaning(response: BufferedResponse, { url, input }: Sent): Meaning {
+export type Judge = (response: BufferedResponse, sent: Sent) => Verdict | undefined;
+
+/** Whether the usual rules would send the request again. */
+export function asksAgain(response: BufferedResponse, { url, input }: Sent): boolean {
+  if (response.status === 401) return true;
   const { body } = input as { body?: unknown };
   return interpret(
     { status: response.status, headers: { get: (name) => response.header(name) }, body: response.text() },
     { url, graphql: graphqlOperation(url, typeof body === "string" ? body : undefined), buffered: true },
-  );
+  ).transient;
 }
 
 /** The `judge` for `fetchAll`, if there is any condition on a whole answer. Those on `item` are left to `--each`. */
-export function createJudge(
-  options: AnswerOptions,
-): ((response: BufferedResponse, sent: Sent) => Verdict | undefined) | undefined {
+export function createJudge(options: AnswerOptions): Judge | undefined {
   const onWhole = (conditions: Condition[] = []): Condition[] => conditions.filter(({ path }) => path.root !== "item");
   const whole = { retryIf: onWhole(options.retryIf), failIf: onWhole(options.failIf), okIf: onWhole(options.okIf) };
   if (conditionsOf(whole).length === 0) return undefined;
-  return (response, sent) => {
-    const asksAgain = (): boolean => response.status === 401 || usualMeaning(response, sent).transient;
-    return judgeAnswer(whole, answerOfResponse(response), isWrite(sent.method), asksAgain);
-  };
+  return (response, sent) =>
+    judgeAnswer(whole, answerOfResponse(response), isWrite(sent.method), () => asksAgain(response, sent));
 }

@@ -28,6 +28,48 @@ describe.concurrent("--batch", () => {
     expect(box.results().map(({ echo }) => echo)).toEqual(range(7));
   });
 
+  test("--verify settles each row of a lost batch, from this run or an earlier one", async ({ box, api }) => {
+    const applied: number[] = [];
+    const seen = new Set<number>();
+    const server = await api((call, response) => {
+      if (call.method === "GET") return { count: applied.filter((n) => `/${n}` === call.path).length };
+      // The first time, it applies only the even rows, and its answer is lost.
+      const ids = idsOf(call);
+      const isNew = !seen.has(ids[0]);
+      for (const n of ids) seen.add(n);
+      applied.push(...ids.filter((n) => !isNew || n % 2 === 0));
+      return isNew ? void response.writeHead(504).end() : {};
+    });
+    box.write("in.csv", csvOf(range(8)));
+    expect(await box.run(batchOf(4, server, "--limit", "4"))).toMatchObject({ code: 1 });
+    const verify = ["--verify", `${server.url}/{n}`, "--found-if", "body.count=1", "--verify-after", "0"];
+    expect(await box.run(batchOf(4, server, ...verify))).toMatchObject({ code: 0 });
+    expect(applied.toSorted()).toEqual(range(8));
+    expect(box.results().map(({ verified = false }) => verified)).toEqual(range(8).map((n) => n % 2 === 0));
+  });
+
+  test.for([
+    [200, ["--fail-if", "body.errors"], "unknown"],
+    [200, ["--retry-if", "body.errors"], "unknown"],
+    [429, [], "unknown"],
+    [422, [], "failed"],
+  ] as const)("a %i %j that blames one row leaves the other %s", async ([status, flags, state], { box, api }) => {
+    const server = await api((_, response) => {
+      response.statusCode = status;
+      return { errors: true, items: [{}, { error: "bad" }] };
+    });
+    box.write("in.csv", csvOf(range(2)));
+    await box.run(batchOf(2, server, "--each", "body.items", "--fail-if", "item.error", ...flags));
+    expect([statesOf(box), server.calls.length]).toEqual([[state, "failed"], 1]);
+  });
+
+  test("with no condition, the summary says that elements carried errors", async ({ box, api }) => {
+    const server = await api(() => [{}, { error: "bad" }]);
+    box.write("in.csv", csvOf(range(2)));
+    const { stderr } = await box.run(batchOf(2, server, "--each", "body"));
+    expect(stderr).toMatch(/1 ok answer carried errors.*--fail-if item.error/);
+  });
+
   test.for([[[]], [["--idempotency-key"]]])(
     "a resend carries only the refused rows %j",
     async ([flags], { box, api }) => {

@@ -14,15 +14,16 @@ export interface Batch {
 
 /** Consecutive rows, which are delivered together. */
 export interface Group {
+  /** Every row, including those in no batch, which `--verify` is to look up first. */
   rows: Flight[];
   batches: Batch[];
   /** Rows that may have been applied, in a batch that can no longer be made as it was. */
   strays: Flight[];
 }
 
-/** Only a row that may have been applied is bound to its key. Any other is free to join a new batch. */
+/** A row that may have been applied can be sent again only under its key, unless a lookup is to settle it. */
 const boundKeyOf = (row: Flight | undefined): string | undefined =>
-  row?.before?.state === "unknown" ? row.before.key : undefined;
+  row?.step !== "verify" && row?.before?.state === "unknown" ? row.before.key : undefined;
 
 /** Gathers rows into groups. A group is one new batch, unless it holds rows that must go as they went before. */
 class Grouper {
@@ -44,6 +45,7 @@ class Grouper {
     const full = mayEnd && isFull ? this.end() : undefined;
 
     this.#group.rows.push(row);
+    if (row.step === "verify") return full;
     if (key !== undefined) {
       if (!this.#partial.get(key)?.push(row)) this.#partial.set(key, [row]);
     } else if (this.#filling && this.#filling.rows.length < this.size) this.#filling.rows.push(row);

@@ -9,6 +9,7 @@ import type { Result } from "../result.js";
 /** A longer answer is kept with the batch's first row alone, unless `--pick` reads from it. */
 const MAX_SHARED_BODY_LENGTH = 4096;
 const MULTI_STATUS = 207;
+const TOO_MANY_REQUESTS = 429;
 
 export interface RowResult {
   result: Result;
@@ -16,6 +17,15 @@ export interface RowResult {
   isOwn?: boolean;
   /** It met `--retry-if`: it was not applied, and may be sent again. */
   isRefused?: boolean;
+}
+
+/**
+ * Whether the elements outweigh a refusal of the whole batch: one says that its row was applied, or they single out only
+ * some of the rows. The second is not enough under a status such as 422, with which servers refuse all rows for a few.
+ */
+export function mayBePartlyApplied(verdicts: (Verdict | undefined)[], status: number): boolean {
+  if (verdicts.some((verdict) => verdict?.kind === "ok")) return true;
+  return (status < 300 || status === TOO_MANY_REQUESTS) && verdicts.includes(undefined) && verdicts.some(Boolean);
 }
 
 /** Reads what the answer to a batch says of each of its rows. */
@@ -46,8 +56,7 @@ export class BatchReader {
 
     const shared = withoutElements(whole, answer, elements);
     const verdicts = this.verdicts(answer, count, write) ?? [];
-    // An error status does not prove that nothing was applied, if an element says that its row was.
-    const isPartial = whole.state === "failed" && write && verdicts.some((verdict) => verdict?.kind === "ok");
+    const isPartial = whole.state === "failed" && write && mayBePartlyApplied(verdicts, answer.status ?? 0);
     return elements.map((element, at) => {
       const result = { ...this.#shareOf(shared, at), item: stringify(element) };
       const verdict = verdicts[at];

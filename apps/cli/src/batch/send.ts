@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { exponential, fullJitter } from "@dogged/backoff";
 import {
   type BufferedResponse,
@@ -9,19 +10,23 @@ import {
 } from "@dogged/fetch";
 import { Channel, sleep } from "@dogged/internal";
 import { NotStartedError, pool } from "@dogged/pool";
+import type { Throttle } from "@dogged/throttle";
 import { answerOfResponse } from "../answer/answer.js";
+import { createJudge, type Verdict } from "../answer/judge.js";
 import { fetchOptions } from "../job/fetch-options.js";
 import type { Delivery, Job } from "../job/job.js";
 import type { Flight } from "../job/recorder.js";
 import { KEY_HEADER } from "../job/task.js";
+import { verifyOptions } from "../job/verify.js";
 import { MIB } from "../limits.js";
-import { isWrite } from "../request/build.js";
+import { type Item, isWrite } from "../request/build.js";
 import { NOT_REACHED, type Result, resultOf } from "../result.js";
 import { noCounts } from "../states.js";
 import { type Envelope, envelopeOf } from "./builder.js";
 import { type Batch, type Group, groupsOf } from "./groups.js";
 import { keyFor } from "./keys.js";
-import { BatchReader } from "./results.js";
+import { BatchLookups } from "./lookups.js";
+import { BatchReader, mayBePartlyApplied } from "./results.js";
 
 /** How much of the input may be on its way, counting each row as at least `MIN_ROW_BYTES`. */
 const READ_AHEAD_BYTES = 64 * MIB;
@@ -49,13 +54,20 @@ class BatchSender {
   readonly #envelope: Envelope;
   readonly #reader: BatchReader;
   readonly #channel: Channel<BatchRequest, FetchOutcome<BatchRequest>>;
+  readonly #lookups: BatchLookups | undefined;
   readonly #counts = noCounts();
   readonly #stopping = new AbortController();
 
   constructor(readonly job: Job) {
     this.#envelope = envelopeOf(job.options);
     this.#reader = new BatchReader(job.options);
-    this.#channel = new Channel((requests) => fetchAll(job.trial.admit(requests), this.#fetchOptions()));
+    setMaxListeners(0, this.#stopping.signal);
+    const { verify, throttle } = verifyOptions(job, fetchOptions<Item>(job));
+    this.#lookups = verify && new BatchLookups(job, verify, this.#stopping.signal);
+    const options = this.#fetchOptions();
+    // Under `--rate`, the lookups and the batches share one throttle.
+    if (throttle) options.throttle = throttle as Throttle;
+    this.#channel = new Channel((requests) => fetchAll(job.trial.admit(requests), options));
   }
 
   stop(): void {
@@ -64,15 +76,36 @@ class BatchSender {
   }
 
   close(): Promise<void> {
+    this.#stopping.abort();
     return this.#channel.close();
   }
 
   /** Gives each row of the group its `result`. */
-  async sendGroup({ batches, strays }: Group): Promise<void> {
+  async sendGroup({ rows, batches, strays }: Group): Promise<void> {
     const { retry } = this.job.options;
     if (retry?.includes("unknown")) batches.push(...this.#regroup(strays));
     else for (const row of strays) row.result = { ...row.before, again: false, error: NOT_AS_IT_WAS } as Result;
     await Promise.all(batches.map((batch) => this.#send(batch)));
+    if (this.#lookups) await this.#verify(rows, this.#lookups);
+  }
+
+  /** Looks up the unknown rows, and sends the absent ones in new batches, until each is settled or cannot be. */
+  async #verify(rows: Flight[], lookups: BatchLookups): Promise<void> {
+    const { maxAttempts = DEFAULT_MAX_ATTEMPTS } = this.job.options;
+    const isUnknown = (row: Flight): boolean => (row.result ?? row.before)?.state === "unknown";
+    let unknown = rows.filter(isUnknown);
+    for (let sends = 1; unknown.length > 0; sends++) {
+      const absent = await lookups.settle(unknown);
+      for (const { result } of unknown) if (result && result.state !== "unsent") this.#counts[result.state]++;
+      if (this.job.stopper.isStopping) return;
+      const hasAttemptsLeft = ({ step }: Flight): boolean => sends - (step === "verify" ? 1 : 0) < maxAttempts;
+      const resent = absent.filter(hasAttemptsLeft);
+      for (const row of absent) {
+        if (!hasAttemptsLeft(row)) this.#end(row, { ...(row.result as Result), state: "failed" }, false);
+      }
+      await Promise.all(this.#regroup(resent).map((batch) => this.#send(batch)));
+      unknown = resent.filter(isUnknown);
+    }
   }
 
   #regroup(rows: Flight[]): Batch[] {
@@ -85,14 +118,19 @@ class BatchSender {
   async #send({ rows, key }: Batch): Promise<void> {
     const { options, builder, recorder, stopper } = this.job;
     const { maxAttempts = DEFAULT_MAX_ATTEMPTS, maxWait = DEFAULT_MAX_WAIT_MS } = options;
-    let attempts = 0;
-    /** The attempts in a row that got none of the rows through, and those of them that no other batch's success excuses. */
+    const verifier = this.#lookups?.verifier;
+    let attempts = rows[0]?.result?.attempts ?? 0;
+    /** The consecutive attempts in which every row was refused. */
     let fruitless = 0;
+    /** Those of them during which no other batch got a row through either. Only these count towards `--max-attempts`. */
     let counted = 0;
     let okBefore = this.#counts.ok;
     for (; rows.length > 0; key = undefined) {
       const request = this.#requestFor(rows, key);
+      verifier?.writeBegan();
       const outcome = await this.#channel.send(request);
+      // Lookups that wait for the last write must not wake before its rows are noted as applied.
+      if (verifier) queueMicrotask(() => verifier.writeEnded());
       const interrupted = !outcome || this.#wasInterrupted(outcome);
       if (!outcome || (interrupted && outcome.attempts === 0)) {
         for (const row of rows) this.#end(row, NOT_REACHED, true);
@@ -143,28 +181,33 @@ class BatchSender {
 
   #end(row: Flight, result: Result, interrupted: boolean): void {
     row.result = this.job.recorder.ended(row, result, interrupted);
-    this.#counts[row.result.state]++;
+    // A row that is to be looked up has not ended yet.
+    if (!this.#lookups || row.result.state !== "unknown") this.#counts[row.result.state]++;
+    if (row.result.state === "ok") this.#lookups?.verifier.noteApplied({ input: row, endedAt: performance.now() });
   }
 
   /** Overrules the verdict on a whole answer where its elements show that only some rows were refused, or all. */
-  #judgeByRows(response: BufferedResponse, { rows, method, isKeyed }: BatchRequest) {
+  #judgeByRows(response: BufferedResponse, { rows, method, isKeyed }: BatchRequest, whole: Verdict | undefined) {
+    const { status } = response;
     const verdicts = this.#reader.verdicts(answerOfResponse(response), rows.length, isWrite(method));
     // A server would answer the same key with the same refusal, so a batch with one is resent as a new batch.
     if (!isKeyed && verdicts?.every((verdict) => verdict?.kind === "throttled")) return verdicts[0];
-    if (!verdicts?.some((verdict) => verdict?.kind === "ok")) return undefined;
-    return response.status < 300
-      ? "ok"
-      : { kind: "failed" as const, reason: `HTTP ${response.status} for part of a batch` };
+    if (!verdicts || !mayBePartlyApplied(verdicts, status)) return whole;
+    // From here on, the whole batch must not be sent again.
+    if (status >= 300) return { kind: "failed" as const, reason: `HTTP ${status} for part of a batch` };
+    if (verdicts.some((verdict) => verdict?.kind === "ok")) return "ok";
+    return whole?.kind === "throttled" ? { ...whole, kind: "failed" as const } : whole;
   }
 
   #fetchOptions(): FetchAllOptions<BatchRequest> {
     const { recorder } = this.job;
     const shared = fetchOptions<BatchRequest>(this.job);
+    const judge = createJudge(this.job.options);
     return {
       ...shared,
       order: "completion",
       maxPending: undefined,
-      judge: (response, sent) => this.#judgeByRows(response, sent.input) ?? shared.judge?.(response, sent),
+      judge: (response, sent) => this.#judgeByRows(response, sent.input, judge?.(response, sent)),
       beforeSend(info) {
         shared.beforeSend?.(info);
         return Promise.all(new Set(info.input.rows.map((row) => recorder.sending({ ...info, input: row }))));

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, symlinkSync, truncateSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { describe, expect } from "vitest";
 import { buildAll, formOf, sendFile, test } from "../../test/api.js";
 import { parseLines, until } from "../../test/dogged.js";
@@ -26,6 +26,23 @@ describe.concurrent("--save", () => {
     expect(readdirSync(box.path("deep/er"))).toEqual(["a.bin"]);
     expect(box.read("deep/er/a.bin")).toBe(`${CONTENT}`);
     expect(box.results()).toMatchObject([{ state: "ok", body: { file: "deep/er/a.bin", bytes: CONTENT.length } }]);
+  });
+
+  test("a job that resumes fetches a saved file that has since gone", async ({ box, api }) => {
+    const server = await api(() => ({}));
+    box.write("urls.txt", ["a", "b", "c"].map((name) => `${server.url}/${name}\n`).join(""));
+    const args = ["urls.txt", "--save", "files/", "-o", "out.jsonl"];
+    await box.run([...args, "--limit", "2"]);
+    rmSync(box.path("files/a"));
+    await box.run(args);
+    expect([readdirSync(box.path("files")), server.calls.length]).toEqual([["a", "b", "c"], 4]);
+  });
+
+  test.for([
+    [["--save", "a", "--fail-if", "body.error"], "only status or a header"],
+    [["-F", "meta=1;type=application/json"], "only to a file"],
+  ] as const)("%j is refused, since it would not do what it says", ([flags, message]) => {
+    expect(() => buildAll(["https://example.org", ...flags], [])).toThrow(message);
   });
 
   test("an error page, or a download that never ends, replaces no file", async ({ box, api }) => {

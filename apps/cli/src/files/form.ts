@@ -61,6 +61,11 @@ function partTemplate(flag: string): PartTemplate {
   if (!name || source === "@") throw new Refusal("-F must have the form name=value, or name=@PATH for a file");
   if (source.startsWith("<")) throw new Refusal(`-F takes no text from a file. To upload it, write ${name}=@PATH.`);
   if (source.startsWith("@")) return filePart(name, source.slice(1));
+  if (/;\s*(?:type|filename)=/.test(source)) {
+    throw new Refusal(
+      `-F gives a type or filename only to a file. Put the text in one, and write ${name}=@PATH;type=TYPE.`,
+    );
+  }
   const text = compile(source, () => toText);
   return {
     names: text.names,

@@ -22,9 +22,11 @@ export const fileFlags: FlagGroup<FileOptions & AnswerOptions> = {
       ["body", "next", "batch"],
     ),
   ],
-  check({ save, okIf = [] }) {
-    if (save !== undefined && okIf.some(({ path }) => path.root === "body")) {
-      throw new Refusal("a body that goes to --save is not read, so --ok-if can name only status or a header");
+  check({ save, okIf = [], failIf = [] }) {
+    if (save !== undefined && [...okIf, ...failIf].some(({ path }) => path.root === "body")) {
+      throw new Refusal(
+        "a body that goes to --save is not read, so --ok-if and --fail-if can name only status or a header",
+      );
     }
   },
 };

@@ -38,10 +38,6 @@ export const verifyingFlags: FlagGroup<VerifyingOptions & ResumingOptions> = {
     if (retry?.includes("unknown")) {
       throw new Refusal("--retry unknown would send the rows that --verify is to look up. Leave one of them out.");
     }
-    if ("batch" in options || "next" in options) {
-      throw new Refusal(
-        "--verify cannot be used with --batch or --next. To settle a batch's rows, use --mark-applied and --resend.",
-      );
-    }
+    if ("next" in options) throw new Refusal("--verify looks up writes, and --next only reads. Leave one of them out.");
   },
 };

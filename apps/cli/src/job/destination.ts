@@ -1,11 +1,13 @@
-import { createWriteStream, openSync } from "node:fs";
-import { Refusal, reasonOf } from "../errors.js";
+import { createWriteStream, openSync, renameSync } from "node:fs";
+import { cannotWrite, Refusal, reasonOf } from "../errors.js";
 import type { History } from "../journal/history.js";
+import type { OutputRecord } from "../journal/records.js";
 import type { Options } from "../options.js";
 import { OutputFile } from "../output/file.js";
 import { isWorkbook } from "../output/format.js";
 import { createSink, type Sink } from "../output/sink.js";
 import { createWorkbookSink } from "../output/workbook.js";
+import { draftFor } from "../pages/draft.js";
 import { beginJournal } from "./begin.js";
 import type { Plan } from "./plan.js";
 
@@ -14,8 +16,15 @@ const GATHER_MS = 25;
 
 interface Destination {
   sink: Sink;
-  /** Resolves when all that can be stored is. With `compact`, the journal drops the results that have been refreshed. */
-  close(compact: boolean): Promise<void>;
+  /** Resolves when all that can be stored is, to the path of a draft that has not replaced the output. */
+  close(ending: Ending): Promise<string | undefined>;
+}
+
+interface Ending {
+  /** Every listing was read to its end, so a draft may replace the output. */
+  isWhole: boolean;
+  /** The journal may drop the results from before its last refresh. */
+  isRefreshed: boolean;
 }
 
 function open(path: string): number {
@@ -42,14 +51,35 @@ export function openDestination(
     return { sink, close: async () => void (await sink.flush()) };
   }
 
-  const fd = beginJournal(journal, plan, onFault, () => open(output));
-  const file = new OutputFile(fd, journal);
-  const sink = sinkFor(file, output, onFault, GATHER_MS);
+  const draft = draftFor(options, plan, history);
+  const fd = beginJournal(journal, plan, onFault, () => open(draft ?? output));
+  // Until a draft replaces the output, the journal goes on describing the earlier one.
+  let claim = history.output as OutputRecord;
+  if (draft) journal.append({ type: "output", bytes: claim.bytes, sha256: claim.sha256, complete: true });
+  const file = new OutputFile(fd, journal, (record) => {
+    claim = record;
+    if (!draft) journal.append(record);
+  });
+  const sink = sinkFor(file, draft ?? output, onFault, GATHER_MS);
+
+  const replaceOutput = (path: string): boolean => {
+    try {
+      renameSync(path, output);
+      journal.append(claim);
+      return true;
+    } catch (error) {
+      onFault(cannotWrite(output, error));
+      return false;
+    }
+  };
   return {
     sink,
-    async close(compact) {
-      if (await sink.flush()) file.complete();
-      await journal.close({ makeRoom: () => file.shrink(), compact });
+    async close({ isWhole, isRefreshed }) {
+      const isStored = await sink.flush();
+      if (isStored) file.complete();
+      const isInPlace = !draft || (isStored && isWhole && replaceOutput(draft));
+      await journal.close({ makeRoom: () => file.shrink(), compact: isRefreshed && isInPlace });
+      return isInPlace ? undefined : draft;
     },
   };
 }

@@ -1,8 +1,8 @@
 import { HttpError, type NodeFetchAllOptions } from "@dogged/fetch";
-import { createJudge } from "../answer/judge.js";
 import { DEFAULT_MAX_WAIT_MS } from "../flags/sending.js";
 import { MAX_BODY_BYTES, MIB } from "../limits.js";
 import type { Rate } from "../options.js";
+import { createListJudge } from "../pages/judge.js";
 import type { Item } from "../request/build.js";
 import { describeAttempt, type Result, resultOf } from "../result.js";
 import type { Job } from "./job.js";
@@ -87,7 +87,7 @@ export function fetchOptions<Input, Value = undefined>(job: Job): NodeFetchAllOp
   const { maxWait = DEFAULT_MAX_WAIT_MS } = options;
   return {
     ...observers(job),
-    judge: createJudge(options),
+    judge: createListJudge(options),
     tls,
     headers: sharedHeaders(job),
     maxWaitMs: maxWait,

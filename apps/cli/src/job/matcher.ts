@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isUnfinished, type Latest } from "@dogged/journal";
 import { type History, isKept } from "../journal/history.js";
 import type { Options } from "../options.js";
@@ -84,6 +85,8 @@ export class Matcher {
     if (!latest || this.#isOutdated(latest) || this.options.retry?.includes(latest.state)) return "send";
     if (latest.again && isUnfinished(this.history.recordAt(latest.offset), hasKey(item))) return "send";
     if (latest.state === "unsent") return "send";
+    const saved = latest.state === "ok" && !isWrite(item.method) && item.files?.save;
+    if (saved && !existsSync(saved.sent)) return "send";
     return latest.state === "unknown" && this.options.verify !== undefined ? "verify" : "keep";
   }
 

@@ -25,6 +25,10 @@ const NOT_REFRESHED = "Kept from an earlier run";
 /** These say that what was read is gone, which is a result as good as any. */
 const GONE = [404, 410];
 
+/** Whether the result of a read may replace an earlier one. */
+export const isNews = ({ state, status = 0, again }: Result & { again?: boolean }): boolean =>
+  state === "ok" || (GONE.includes(status) && !again);
+
 /** Keeps the journal true of each row as it is sent. With no journal it only hands out keys. */
 export class Recorder {
   /** Rows whose result is still from before the refresh. */
@@ -80,10 +84,9 @@ export class Recorder {
   ended(flight: Flight, result: Result, interrupted: boolean): Result {
     const entry = flight.entry as Entry;
     const { before } = flight;
-    const isNews = result.state === "ok" || GONE.includes(result.status ?? 0);
     let ended: Result;
     // A read that has worked before is kept until there is something to replace it with.
-    if (before?.state === "ok" && !isWrite(flight.method) && !isNews) {
+    if (before?.state === "ok" && !isWrite(flight.method) && !isNews(result)) {
       if (interrupted) return this.#stale(before);
       ended = entry.keep({ stale: true, error: `${NOT_REFRESHED}. This run got: ${result.error}` });
     } else ended = entry.ended(result, interrupted);

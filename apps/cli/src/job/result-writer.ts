@@ -10,6 +10,7 @@ import { isWrite } from "../request/build.js";
 import { NOT_REACHED, type Result } from "../result.js";
 import type { Job } from "./job.js";
 import { PAST_LIMIT } from "./limit.js";
+import { isNews } from "./recorder.js";
 import type { Task } from "./task.js";
 
 function formatFor(options: Options, inputColumns: string[]): Format {
@@ -24,6 +25,8 @@ export class ResultWriter {
   readonly summary = new Summary();
   /** Whether every row so far is ok. Rows past `--limit` do not count. */
   isAllOk = true;
+  /** Whether every result so far may replace an earlier one. */
+  isWhole = true;
   /** The index of the first row that has not been written. */
   nextIndex = 0;
   readonly #job: Job;
@@ -51,6 +54,7 @@ export class ResultWriter {
   /** Returns a promise only when the output is behind. Await it before writing more. */
   write(task: Task, result: Result): Promise<void> | undefined {
     this.nextIndex = task.index + 1;
+    this.isWhole &&= isNews(result);
     if (!this.#expand) return this.#writeLine(task, result);
     let written: Promise<void> | undefined;
     for (const element of this.#expand(result, isWrite(task.method)))

@@ -2,7 +2,6 @@ import { previewBatches } from "../batch/dry-run.js";
 import { messageOf, Refusal } from "../errors.js";
 import { DEFAULT_MAX_WAIT_MS } from "../flags/sending.js";
 import type { Options } from "../options.js";
-import { keepLastExport } from "../pages/last-export.js";
 import { createProgress } from "../report/progress.js";
 import { opening } from "../report/summary.js";
 import { createTrace } from "../report/trace.js";
@@ -73,7 +72,6 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   const { tokenCommand, limit = Infinity, maxWait = DEFAULT_MAX_WAIT_MS } = options;
   const sendsAny = plan.firstDue < Math.min(limit, plan.total ?? Infinity);
   const token = tokenCommand !== undefined && sendsAny ? await startToken(tokenCommand, builder.secrets) : undefined;
-  const endLastExport = keepLastExport(options, plan);
   const destination = openDestination(options, plan, history, stopper.fail);
   const waiting = new WaitingRows();
   const job: Job = {
@@ -91,15 +89,15 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   };
   const writer = new ResultWriter(job, destination.sink, progress);
   const failure = await sendAndWrite(job, send, writer);
-  await destination.close(job.recorder.isRefreshed);
+  const isWhole = writer.isWhole && !failure && !stopper.fault;
+  const draft = await destination.close({ isWhole, isRefreshed: job.recorder.isRefreshed });
   progress.end();
 
   const { summary, isAllOk } = writer;
   const fault = failure ?? stopper.fault;
-  for (const line of summary.lines(fault ? undefined : options.output)) inform(line);
-  for (const line of [...writer.warnings(), ...endLastExport(isAllOk && !fault && !stopper.isStopping)]) {
-    progress.say(line);
-  }
+  for (const line of summary.lines(fault ? undefined : (draft ?? options.output))) inform(line);
+  for (const line of writer.warnings()) progress.say(line);
+  if (draft) progress.say(`This export is not whole, so ${options.output} still holds the earlier one.`);
   if (fault) progress.say(`error: ${messageOf(fault)}`);
   for (const line of args ? summary.advice(options, args, !!history.file, !!fault) : []) inform(line);
   if (fault) return fault instanceof Refusal ? 2 : 1;

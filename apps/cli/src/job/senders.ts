@@ -9,8 +9,8 @@ import type { Sender } from "./job.js";
 
 /** The way from a row to its request that the flags ask for. */
 export function chooseBuilder(options: Options): Builder {
-  if (options.batch) return createBatchBuilder(options);
-  let builder = createBuilder(options.save === undefined ? options : uncompressed(options));
+  const create = options.batch ? createBatchBuilder : createBuilder;
+  let builder = create(options.save === undefined ? options : uncompressed(options));
   if (options.next !== undefined) builder = withPages(builder, options);
   if (options.form) builder = withForm(builder, options);
   if (options.save !== undefined) builder = withSave(builder, options);

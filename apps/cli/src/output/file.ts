@@ -1,6 +1,7 @@
 import { fdatasyncSync, ftruncateSync } from "node:fs";
 import { Writable } from "node:stream";
 import { type JournalFile, writeAt } from "@dogged/journal";
+import type { OutputRecord } from "../journal/records.js";
 import { type Claim, createClaim } from "./claim.js";
 
 /** On a full disk, the output is shortened in steps of about this size. */
@@ -18,11 +19,11 @@ export class OutputFile extends Writable {
   /** Lengths to which the file can be cut without splitting a row. */
   readonly #cuts = [0];
 
-  constructor(fd: number, journal: JournalFile) {
+  constructor(fd: number, journal: JournalFile, onClaim: (record: OutputRecord) => void) {
     super();
     this.#fd = fd;
     this.#journal = journal;
-    this.#claim = createClaim((record) => journal.append(record));
+    this.#claim = createClaim(onClaim);
   }
 
   override _write(rows: Buffer, _: unknown, done: (error?: Error) => void): void {
@@ -37,7 +38,7 @@ export class OutputFile extends Writable {
     setImmediate(done, fault);
   }
 
-  /** Syncs the file, and records in the journal that it is complete. */
+  /** Syncs the file, and claims that it is complete. */
   complete(): void {
     fdatasyncSync(this.#fd);
     this.#claim.complete();

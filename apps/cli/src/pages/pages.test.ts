@@ -119,14 +119,27 @@ describe.concurrent("--next", () => {
     const whole = box.read("out.jsonl");
     refuses = () => true;
     for (const _ of range(2)) {
-      expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining("out.jsonl.last-export") });
-      expect(box.read("out.jsonl.last-export")).toBe(whole);
+      expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining("out.dogged-draft.jsonl") });
+      expect(box.read("out.jsonl")).toBe(whole);
     }
 
     refuses = () => false;
     expect(await run()).toMatchObject({ code: 0 });
     expect([box.read("out.jsonl"), server.calls.length]).toEqual([whole, 9]);
-    expect(existsSync(box.path("out.jsonl.last-export"))).toBe(false);
+    expect(existsSync(box.path("out.dogged-draft.jsonl"))).toBe(false);
+  });
+
+  test.for([
+    ["an error in place of its items", BY_CURSOR, '{"data": null, "error": "timeout"}'],
+    ["HTML, with no --each", BY_CURSOR.slice(0, 2), "<p>Back soon</p>"],
+  ] as const)("a 200 with %s fails, and the next run fetches it again", async ([, flags, body], { box, api }) => {
+    const server = await api((call, response) =>
+      server.calls.length === 2 ? void response.end(body) : cursorPage(call),
+    );
+    const run = () => box.run([server.url, ...flags, "-o", "out.jsonl"]);
+    expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining("Page 2") });
+    expect(await run()).toMatchObject({ code: 0 });
+    expect(server.calls.map(({ query }) => query.from)).toEqual([undefined, "10", "10", "20"]);
   });
 
   test.for([

@@ -1,10 +1,11 @@
 import { type Answer, answerOfResult } from "../answer/answer.js";
-import { isPresent } from "../answer/condition.js";
+import { errorCondition } from "../answer/error-field.js";
 import { type Path, walk } from "../answer/path.js";
 import { type AnswerOptions, conditionsOf } from "../flags/answers.js";
 import type { OutputOptions } from "../flags/output.js";
+import type { PageOptions } from "../flags/pages.js";
 import { quoteAll } from "../input/row.js";
-import { isObject } from "../json.js";
+import { isObject, parse } from "../json.js";
 import { isTable } from "../output/format.js";
 import type { Result } from "../result.js";
 import { number } from "./words.js";
@@ -12,16 +13,15 @@ import { number } from "./words.js";
 /** Spares most bodies the parsing. */
 const MAY_CARRY_ERRORS = /"(?:errors?|Errors?)"\s*:(?!\s*(?:null|false|""|\[\s*\]))|:\s*(?:false|"error"|"fail)/;
 
-/** The condition that would catch an error in an answer that passed as ok, if the answer has one. */
-function errorCondition({ body: text = "", bodyType, status }: Result): string | undefined {
-  if (bodyType !== "json" || !MAY_CARRY_ERRORS.test(text)) return undefined;
-  const body = answerOfResult({ status, body: text }).body();
-  if (!isObject(body)) return undefined;
-  const field = ["errors", "error", "Errors", "Error"].find((name) => isPresent(body[name]) && body[name] !== 0);
-  if (field) return `body.${field}`;
-  const flag = ["ok", "success"].find((name) => body[name] === false);
-  if (flag) return `body.${flag}=false`;
-  return ["error", "fail", "failed"].includes(body.status as string) ? `body.status=${body.status}` : undefined;
+/** The flags that would catch an error in an answer that passed as ok, if the answer has one. */
+function flagsToCatch(result: Result, isBatch: boolean): string | undefined {
+  const { body = "", bodyType, item } = result;
+  const ownError = isBatch && item && MAY_CARRY_ERRORS.test(item) && errorCondition(parse(item), "item");
+  if (ownError) return `--fail-if ${ownError}`;
+  const error = bodyType === "json" && MAY_CARRY_ERRORS.test(body) && errorCondition(parse(body), "body");
+  if (!error) return undefined;
+  // A condition on the body would also fail the rows of the batch that were applied.
+  return isBatch ? "--each PATH and --fail-if item.NAME" : `--fail-if ${error}`;
 }
 
 /** Says what an answer has at the last step of `path` that leads anywhere. */
@@ -46,18 +46,20 @@ export class Findings {
   #unseen: Path[];
   #example: { answer: Answer; isOk: boolean } | undefined;
   readonly #isUnjudged: boolean;
+  readonly #isBatch: boolean;
   readonly #showsLocation: boolean;
-  /** How many ok answers each suggested condition would catch. */
+  /** How many ok answers each suggestion would catch. */
   readonly #suggested = new Map<string, number>();
   #multiStatus = 0;
   #accepted = 0;
 
-  constructor(options: AnswerOptions & OutputOptions) {
+  constructor(options: AnswerOptions & OutputOptions & PageOptions) {
     const { pick = [], okIf = [], failIf = [], output = "" } = options;
     // A job that is never throttled has no answer with the path of `--retry-if`, and nothing is wrong.
     const paths = [...pick, ...okIf, ...failIf].map(({ path }) => path);
     this.#unseen = [...new Map(paths.map((path) => [path.source, path])).values()];
     this.#isUnjudged = conditionsOf(options).length === 0;
+    this.#isBatch = options.batch !== undefined;
     this.#showsLocation = !isTable(output) || pick.some(({ path }) => path.source.toLowerCase() === "header.location");
   }
 
@@ -73,8 +75,8 @@ export class Findings {
     if (result.status === 202 && result.headers?.location !== undefined) this.#accepted++;
     if (!this.#isUnjudged) return;
     if (result.status === 207) this.#multiStatus++;
-    const condition = errorCondition(result);
-    if (condition) this.#suggested.set(condition, (this.#suggested.get(condition) ?? 0) + 1);
+    const flags = flagsToCatch(result, this.#isBatch);
+    if (flags) this.#suggested.set(flags, (this.#suggested.get(flags) ?? 0) + 1);
   }
 
   lines(): string[] {
@@ -82,12 +84,12 @@ export class Findings {
     const lines = example
       ? this.#unseen.map((path) => `No answer has ${path.source}.${nearestFields(path, example)}`)
       : [];
-    for (const [condition, count] of this.#suggested) {
-      lines.push(`${answers(count)} carried errors. To count such rows as failed, pass --fail-if ${condition}`);
+    for (const [flags, count] of this.#suggested) {
+      lines.push(`${answers(count)} carried errors. To count such rows as failed, pass ${flags}`);
     }
     if (this.#multiStatus > 0) {
       lines.push(
-        `${answers(this.#multiStatus)} had the status 207, so parts may have failed. Say what success is, such as --ok-if body.0.status=200`,
+        `${answers(this.#multiStatus)} had the status 207, so parts may have failed. Say what success is, such as --ok-if ${this.#isBatch ? "item" : "body.0"}.status=200`,
       );
     }
     if (this.#accepted > 0 && !this.#showsLocation) {

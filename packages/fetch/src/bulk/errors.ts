@@ -11,3 +11,10 @@ export class BodyTooLargeError extends Error {
 export class StoppedError extends Error {
   override readonly name = "StoppedError";
 }
+
+/** `verify` could not settle a write, which stays unknown. The `cause` is what made it unknown. */
+export class VerifyError extends Error {
+  override readonly name = "VerifyError";
+  readonly state = "unknown";
+  readonly retryable = false;
+}

@@ -1,17 +1,16 @@
-import { isThenable, sleep } from "@dogged/internal";
+import { type Finding, isThenable, sleep, Verifier } from "@dogged/internal";
 import { withState } from "../policy/stated-error.js";
 import type { State } from "../policy/types.js";
 import { IDEMPOTENCY_KEY } from "../request/header-map.js";
 import { asRequest } from "../request/parts.js";
 import type { Backlog } from "./backlog.js";
-import { StoppedError } from "./errors.js";
+import { StoppedError, VerifyError } from "./errors.js";
 import type { Item } from "./item.js";
 import type { FetchJournal, JournalEntry } from "./journal-types.js";
 import type { Settings } from "./options.js";
 import { sizeOf, unattempted } from "./outcome.js";
 import { asVerified, replayed } from "./replay.js";
 import type { FetchOutcome, RequestSpec } from "./types.js";
-import { type Finding, Verifier, VerifyError } from "./verifier.js";
 
 /** A long run of replays needs no I/O, so it gives way this often to requests in flight and to Ctrl-C. */
 const REPLAYS_PER_TURN = 2048;

@@ -1,4 +1,7 @@
-import { noop, raceAbort, sleep, startTimeLimit } from "@dogged/internal";
+import { noop } from "./noop.js";
+import { raceAbort } from "./race-abort.js";
+import { sleep } from "./sleep.js";
+import { startTimeLimit } from "./time-limit.js";
 
 export type Verify<Input> = (input: Input, context: { signal: AbortSignal }) => unknown;
 
@@ -7,13 +10,6 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 
 /** A kill can leave hundreds of writes unknown at once, and `verify` is under no throttle of the batch's. */
 const MOST_LOOKUPS = 16;
-
-/** `verify` could not settle a write, which stays unknown. The `cause` is what made it unknown. */
-export class VerifyError extends Error {
-  override readonly name = "VerifyError";
-  readonly state = "unknown";
-  readonly retryable = false;
-}
 
 /** A write, and when its last attempt ended by `performance.now()`. */
 export interface Write<Input> {
