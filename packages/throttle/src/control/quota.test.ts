@@ -40,3 +40,9 @@ test.each([
   }
   expect(quota.explains({ remaining: 0, resetMs: 1000 })).toBe(isWindow);
 });
+
+test("keeps fewer back from a job that would fill its last window", () => {
+  const quota = new Quota();
+  quota.read(0, attempt(), { limit: 300, remaining: 5, resetMs: 2000 });
+  expect([605, 500].map((queued) => quota.opensAt(0, load({ queued })) > 0)).toEqual([false, true]);
+});

@@ -54,7 +54,9 @@ export class Quota {
       return Math.min(this.resetAt, sentAt + shortfall / this.refillPerMs);
     }
     const left = remaining - inFlight * this.weight;
-    const kept = Math.min(KEPT.most, Math.ceil(KEPT.share * this.size));
+    // A kept call that misses its window is lost, so keep no more than the job's last window has to spare.
+    const spare = (this.size - ((queued - left) % this.size)) % this.size;
+    const kept = Math.max(1, Math.min(KEPT.most, Math.ceil(KEPT.share * this.size), spare));
     if (left > kept || left >= queued) return now;
     return this.resetAt - (ROUNDING_MS * Math.max(0, left)) / (kept + 1);
   }
