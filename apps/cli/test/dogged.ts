@@ -9,6 +9,9 @@ import { test as base, vi } from "vitest";
 
 const MAIN = fileURLToPath(new URL("../dist/main.js", import.meta.url));
 
+/** Optimising undici's WebAssembly parser takes a quarter of a short run's CPU time, and changes no behaviour. */
+const NODE_FLAGS = ["--liftoff-only"];
+
 export const parseLines = (text: string) =>
   text
     .split("\n")
@@ -37,7 +40,7 @@ function createSandbox(folder: string, cleanups: (() => unknown)[]) {
   const read = (name: string) => readFileSync(path(name), "utf8");
 
   function start(args: string[], { env, shell }: Extras = {}) {
-    const node = [process.execPath, MAIN, ...args];
+    const node = [process.execPath, ...NODE_FLAGS, MAIN, ...args];
     const [command, ...rest] = shell ? ["sh", "-c", `${shell}; exec "$@"`, "sh", ...node] : node;
     const child = spawn(command, rest, { cwd: folder, env: { ...process.env, ...env } });
     cleanups.push(() => child.kill("SIGKILL"));

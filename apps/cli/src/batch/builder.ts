@@ -1,4 +1,5 @@
 import { badLine, Refusal } from "../errors.js";
+import { isUrl } from "../flags/input.js";
 import { quote } from "../input/row.js";
 import { Digits, isJson } from "../json.js";
 import type { Options } from "../options.js";
@@ -35,7 +36,8 @@ export function envelopeOf({ body = `{${ROWS}}` }: Options): Envelope {
   };
 }
 
-function checkShared({ url, header = [] }: Options): void {
+function checkShared({ input, url, header = [] }: Options): void {
+  if (isUrl(input)) throw new Refusal("--batch needs a file of rows as the input, and the URL in --url");
   if (url === undefined) throw new Refusal("--batch needs the --url that the rows are sent to");
   const headers = headerTemplates(header);
   const [column] = [urlTemplate(url), ...headers.values()].flatMap(({ names }) => names);

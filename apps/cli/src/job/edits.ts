@@ -28,7 +28,7 @@ export function checkEdits(matcher: Matcher, due: Iterable<Task>): void {
   const gone = history.written - foundWritten - (history.left.size - foundLeft);
   if (gone > 0 && nameless > 0) {
     throw new Refusal(
-      `${gone === 1 ? "a written row is" : `${gone} written rows are`} no longer in the input, so new rows (the first is on line ${firstNamelessLine}) may be edits of what was written. Nothing was sent. Undo the change, or pass --send-edited to send them.`,
+      `${gone === 1 ? "a written row is" : `${gone} written rows are`} no longer in the input, so new rows (the first is on line ${firstNamelessLine}) may be edits of what was written. Nothing was sent. Undo the change to the rows, or to a flag such as --body or --batch. Or pass --send-edited, which sends them even if they were written before.`,
     );
   }
   const respelled = findRespelled(matcher, due);

@@ -1,6 +1,6 @@
 import type { Reply, Seen } from "@dogged/flaky";
 import { describe } from "vitest";
-import { type Sandbox, test } from "../../test/dogged.js";
+import { type Sandbox, test, until } from "../../test/dogged.js";
 
 async function job(box: Sandbox, rows: number, handle: (request: Seen) => Reply | Promise<Reply>) {
   const server = await box.serve({ handle });
@@ -36,7 +36,7 @@ describe.concurrent("a job whose every write gets the same answer", () => {
   test("goes on if one succeeds, however late", async ({ box, expect }) => {
     const { server, run } = await job(box, 80, async ({ path }) => {
       if (path !== "/r3") return { status: 400 };
-      await expect.poll(() => server.received.length).toBe(50);
+      await until(() => server.received.length >= 50);
       return {};
     });
     expect((await run("-X", "POST")).stderr).toContain("1 ok, 79 failed.");

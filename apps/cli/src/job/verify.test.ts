@@ -39,6 +39,13 @@ async function serve(box: Sandbox, answer: (isStored: boolean, request: Seen) =>
 const byStatus = (isStored: boolean) => ({ status: isStored ? 200 : 404, body: { id: "not_found" } });
 
 describe.concurrent("--verify", () => {
+  test("a row stays unknown if what the lookup finds may be another row", async ({ box, expect }) => {
+    const { url } = await serve(box, byStatus);
+    box.write("in.csv", "id,ref\nfine,fine\nabsent,fine\n");
+    await box.run(post(url, ...verifying(`${url}/visits/{ref}`)));
+    expect(states(box)).toEqual(["ok", "unknown"]);
+  });
+
   test.for<[string, Parameters<typeof serve>[1]]>([
     ["status=200", byStatus],
     ["body.id", byStatus],

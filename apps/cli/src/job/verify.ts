@@ -3,7 +3,7 @@ import { createThrottle, type ThrottleOptions } from "@dogged/throttle";
 import { answerOfResponse } from "../answer/answer.js";
 import type { Condition } from "../answer/condition.js";
 import { MAX_BODY_BYTES } from "../limits.js";
-import type { Item } from "../request/build.js";
+import type { Item, Lookup } from "../request/build.js";
 import { secretsOfLookup } from "../request/lookup.js";
 import { takeCredentials } from "../request/url.js";
 import { resultOf } from "../result.js";
@@ -44,7 +44,8 @@ export function verifyOptions<Row extends Item, Value>(
     typeof headers === "function" ? async (context) => forLookup(await headers(context)) : forLookup(headers);
 
   async function verify(row: Row, { signal }: { signal: AbortSignal }): Promise<boolean> {
-    const { url, wanted } = row.lookup as NonNullable<Item["lookup"]>;
+    const lookup = row.lookup as Lookup;
+    const { url, wanted } = lookup;
     const isSameOrigin = new URL(url).origin === new URL(row.url).origin;
     const own = takeCredentials(url);
     const request = {
@@ -70,7 +71,11 @@ export function verifyOptions<Row extends Item, Value>(
     const outcome = outcomes[0] as (typeof outcomes)[number];
     const { state, response } = outcome;
     if (response && (response.status === 404 || (state === "ok" && response.status < 300))) {
-      return shows(response, foundIf as Condition, wanted);
+      const isFound = shows(response, foundIf as Condition, wanted);
+      if (isFound && job.builder.isSharedLookup?.(lookup)) {
+        throw new Error("another row has the same lookup, so what it found may be that row");
+      }
+      return isFound;
     }
     const { error } = resultOf(outcome, [...ownSecrets, ...(row.secrets ?? []), ...job.builder.secrets]);
     throw new Error(error ?? `HTTP ${response?.status}, and a lookup follows no redirect`);

@@ -12,6 +12,12 @@ import { byState, duration, number, rowName, rows, totalOf } from "./words.js";
 const MOST_CAUSES_SHOWN = 8;
 const MOST_CAUSES_KEPT = 1000;
 
+const HOW_TO_VERIFY = [
+  "Unknown rows may have been applied. To look each up, and send only those that are absent, add:",
+  "  --verify URL --found-if CONDITION",
+];
+const HOW_TO_VERIFY_AGAIN = "Unknown rows may have been applied. Each run with --verify looks them up again.";
+
 /** What earlier runs mean for this one. */
 export function opening(
   { output, limit, next }: Options,
@@ -92,8 +98,7 @@ export class Summary {
       if (this.#needingRetry.failed > 0) advise("To send the failed rows again:", ["--retry", "failed"]);
       if (this.#needingRetry.unknown > 0) {
         lines.push(
-          "Unknown rows may have been applied. To look each up, and send only those that are absent, add:",
-          "  --verify URL --found-if CONDITION",
+          ...(options.verify === undefined ? HOW_TO_VERIFY : [HOW_TO_VERIFY_AGAIN]),
           "Or check the server yourself, and add --mark-applied IDS and --resend IDS. --retry unknown sends them all.",
         );
       }

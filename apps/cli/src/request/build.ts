@@ -39,8 +39,13 @@ export interface Item {
   files?: Files;
   /** The cells that `--next` uses, as a JSON object. */
   cells?: string;
-  /** Where `--verify` looks the row up, and the value of `--found-if` with the row's cells in it. */
-  lookup?: { url: string; wanted: string };
+  lookup?: Lookup;
+}
+
+/** Where `--verify` looks a row up, and the value of `--found-if` with the row's cells in it. */
+export interface Lookup {
+  url: string;
+  wanted: string;
 }
 
 export interface Built {
@@ -63,6 +68,8 @@ export interface Builder {
   settings: Setting[];
   /** The secrets that answers hold as ordinary data, such as the name of a stage. */
   showsInAnswers: string[];
+  /** Whether several rows have this lookup, so that finding one says nothing of the others. */
+  isSharedLookup?(lookup: Lookup): boolean;
   build(row: Row): Built;
 }
 
