@@ -45,6 +45,13 @@ describe.concurrent("--save", () => {
     expect(() => buildAll(["https://example.org", ...flags], [])).toThrow(message);
   });
 
+  test("a write whose file is cut short stays ok, but the job says so and exits with 1", async ({ box, api }) => {
+    const server = await api((call, response) => sendFile(call, response, CONTENT, 10));
+    const { code, stdout, stderr } = await box.run([server.url, "-X", "POST", "--save", "a.bin"]);
+    expect([code, server.calls.length, existsSync(box.path("a.bin"))]).toEqual([1, 1, false]);
+    expect([parseLines(stdout)[0].state, stderr]).toEqual(["ok", expect.stringContaining("not be read in full")]);
+  });
+
   test("an error page, or a download that never ends, replaces no file", async ({ box, api }) => {
     const server = await api((call, response) =>
       call.path === "/gone.txt"

@@ -25,7 +25,7 @@ export const resumingFlags: FlagGroup<ResumingOptions & OutputOptions> = {
   flags: () => [
     flag("--retry <state>", "also send the failed or the unknown rows again", states),
     flag("--mark-applied <ids>", "these rows are on the server: 7,8 or @file", repeated(String)),
-    flag("--resend <ids>", "these are not, so send them again: 7,8 or @file", repeated(String)),
+    flag("--resend <ids>", "these rows are not on it: send them again: 7,8 or @file", repeated(String)),
     flag("--send-edited", "send rows that may be edits of written ones"),
     flag("--same-job", "carry on, though an {env:NAME} has changed"),
     flag("--restart", "forget earlier runs and send every row").conflicts([

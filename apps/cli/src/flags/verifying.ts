@@ -15,8 +15,8 @@ export interface VerifyingOptions {
 export const verifyingFlags: FlagGroup<VerifyingOptions & ResumingOptions> = {
   heading: "Settling unknown writes:",
   flags: () => [
-    flag("--verify <template>", "look each up at this URL, and resend it if absent"),
-    flag("--found-if <condition>", "it is there, such as status=200 or body.data", (text) =>
+    flag("--verify <template>", "look each one up at this URL, and resend it if absent"),
+    flag("--found-if <condition>", "the lookup found it, such as status=200 or body.data", (text) =>
       parseCondition(text, "--found-if"),
     ),
     flag("--verify-after <seconds>", "how long a write can take to show (default: 30)", (text) =>

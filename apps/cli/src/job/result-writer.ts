@@ -90,7 +90,9 @@ export class ResultWriter {
   #writeLine(task: Task, result: Result): Promise<void> | undefined {
     this.summary.add(task, result);
     this.#findings.add(result);
-    this.isAllOk &&= (result.state === "ok" && !result.stale) || task.index >= this.#limit;
+    // A write stays ok when its answer is cut short, but under `--save` that answer is what the job is for.
+    const lacksFile = task.files?.save !== undefined && result.error !== undefined;
+    this.isAllOk &&= (result.state === "ok" && !result.stale && !lacksFile) || task.index >= this.#limit;
     // On standard output, thousands of rows that were never tried would bury the results.
     if (result === PAST_LIMIT && this.#job.options.output === undefined) return undefined;
     if (result === NOT_REACHED && this.#toTerminal) return undefined;

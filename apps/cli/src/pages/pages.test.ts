@@ -173,7 +173,8 @@ describe.concurrent("--next", () => {
     const other = await api(() => ({ data: [2] }));
     const home = await api(() => ({ data: [1], next: other.url }));
     const args = ["--next", "{body.next}", "--each", "body.data", "-H", "X-Api-Key: s3cret-key"];
-    expect(await box.run([home.url, ...args, "--token-command", "echo s3cret-token"])).toMatchObject({ code: 0 });
+    args.push("-H", "X-Shop: {env:SHOP}", "--token-command", "echo s3cret-token");
+    expect(await box.run([home.url, ...args], { env: { SHOP: "s3cret-shop" } })).toMatchObject({ code: 0 });
     expect(home.calls).toMatchObject([
       { headers: { "x-api-key": "s3cret-key", authorization: "Bearer s3cret-token" } },
     ]);

@@ -1,4 +1,5 @@
 import { type PageOutcome, paginateAll, type RequestSpec } from "@dogged/fetch";
+import { isCredentialHeader } from "@dogged/internal";
 import { fetchOptions } from "../job/fetch-options.js";
 import type { Delivery, Job } from "../job/job.js";
 import type { Json } from "../json.js";
@@ -11,6 +12,19 @@ async function* listings({ plan }: Job): AsyncGenerator<Listing> {
   }
 }
 
+/**
+ * For a page on another origin, empties each header that holds a secret. `paginateAll` drops only those that it knows
+ * for credentials by their name.
+ */
+function withoutSecrets(url: string, base: string, listing: Listing, { plan, builder }: Job): string | RequestSpec {
+  if (URL.parse(url, base)?.origin === new URL(listing.url).origin) return url;
+  const secrets = [...(listing.secrets ?? []), ...builder.secrets, ...builder.shortSecrets];
+  const emptied = Object.entries(listing.headers ?? plan.headers ?? {})
+    .filter(([name, value]) => !isCredentialHeader(name) && secrets.some((secret) => value.includes(secret)))
+    .map(([name]) => [name, ""]);
+  return emptied.length > 0 ? { url, headers: Object.fromEntries(emptied) } : url;
+}
+
 /** Follows the pages of each row. The journal keeps every page, so a later run replays them and goes on from there. */
 export async function* sendPages(job: Job): AsyncGenerator<Delivery> {
   const { options, builder, recorder, stopper } = job;
@@ -21,7 +35,10 @@ export async function* sendPages(job: Job): AsyncGenerator<Delivery> {
     maxPending: undefined,
     journal,
     items: rules.items,
-    next: rules.next,
+    async next(page, info) {
+      const next = await rules.next?.(page, info);
+      return typeof next === "string" ? withoutSecrets(next, page.url, info.input, job) : next;
+    },
   });
   stopper.onStop(() => run.stop());
 

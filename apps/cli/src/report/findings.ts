@@ -52,6 +52,8 @@ export class Findings {
   readonly #suggested = new Map<string, number>();
   #multiStatus = 0;
   #accepted = 0;
+  /** Writes that were applied, though their answer was cut short, could not be saved or lacks the array of `--each`. */
+  #incomplete: { count: number; error: string } | undefined;
 
   constructor(options: AnswerOptions & OutputOptions & PageOptions) {
     const { pick = [], okIf = [], failIf = [], output = "" } = options;
@@ -72,6 +74,10 @@ export class Findings {
       this.#unseen = this.#unseen.filter((path) => path.read(answer) === undefined);
     }
     if (!isOk) return;
+    if (result.error !== undefined && !result.stale) {
+      this.#incomplete ??= { count: 0, error: result.error };
+      this.#incomplete.count++;
+    }
     if (result.status === 202 && result.headers?.location !== undefined) this.#accepted++;
     if (!this.#isUnjudged) return;
     if (result.status === 207) this.#multiStatus++;
@@ -84,6 +90,9 @@ export class Findings {
     const lines = example
       ? this.#unseen.map((path) => `No answer has ${path.source}.${nearestFields(path, example)}`)
       : [];
+    if (this.#incomplete) {
+      lines.push(`${answers(this.#incomplete.count)} could not be read in full. The first: ${this.#incomplete.error}`);
+    }
     for (const [flags, count] of this.#suggested) {
       lines.push(`${answers(count)} carried errors. To count such rows as failed, pass ${flags}`);
     }

@@ -8,12 +8,14 @@ const ONE_OFF_SWITCHES = ["--restart", "--same-job"];
 const shellWord = (arg: string): string => (/^[\w@%+=:,./-]+$/.test(arg) ? arg : `'${arg.replaceAll("'", "'\\''")}'`);
 
 /** Whether any flag could have a secret typed into it. */
-function mayHoldSecret({ header = [], url = "", body = "", user, tokenCommand }: Options): boolean {
+function mayHoldSecret({ header = [], user, tokenCommand }: Options, args: string[]): boolean {
   if (tokenCommand !== undefined || (user !== undefined && !/:\{[^{}]+\}$|^\{[^{}]+\}:$/.test(user))) return true;
   const isPlain = (flag: string): boolean =>
     /^(accept|content-type|user-agent)[\w-]*:/i.test(flag) || /^[^:]*:\s*(\w+ )?\0$/.test(split(flag).texts.join("\0"));
   const named = /(key|token|secret|password|sig\w*)"?\s*[=:]\s*"?[^\s"{]/i;
-  return maskUrl(url) !== url || named.test(url) || named.test(body) || !header.every(isPlain);
+  // A flag's value may follow it in the same argument, after `=`.
+  const values = args.map((arg) => arg.replace(/^--[\w-]+=/, ""));
+  return values.some((value) => maskUrl(value) !== value || named.test(value)) || !header.every(isPlain);
 }
 
 /**
@@ -21,7 +23,7 @@ function mayHoldSecret({ header = [], url = "", body = "", user, tokenCommand }:
  * spelled out, unless that could print a secret.
  */
 export function nextCommand(options: Options, args: string[], extra: string[], dropped: string[] = []): string {
-  if (options.input === "-" || process.platform === "win32" || mayHoldSecret(options)) {
+  if (options.input === "-" || process.platform === "win32" || mayHoldSecret(options, args)) {
     const without = [
       ...(options.restart ? ["--restart"] : []),
       ...(options.resend ? ["--resend"] : []),

@@ -2,6 +2,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { parseOptions } from "../options.js";
 import { noCounts } from "../states.js";
 import { Findings } from "./findings.js";
+import { nextCommand } from "./next-command.js";
 import { createProgress } from "./progress.js";
 import { Summary } from "./summary.js";
 import { WaitingRows } from "./waiting-rows.js";
@@ -88,4 +89,13 @@ describe("progress", () => {
       "",
     ]);
   });
+});
+
+test.for([
+  [["https://example.org", "--next", "?c={body.next}&api_key=s3cret"]],
+  [["in.csv", "--url", "https://example.org", "-F", "password=s3cret"]],
+  [["in.csv", "--url", "https://example.org", "--batch", "2", "--row", '{"token": "s3cret"}']],
+  [["in.csv", "--verify=https://ann:s3cret@example.org/{id}", "--found-if", "status=200"]],
+])("the command to run next is not spelled out where a secret is typed into it: %j", ([args]) => {
+  expect(nextCommand(parseOptions(args), args, [])).toBe("run the same command again");
 });
