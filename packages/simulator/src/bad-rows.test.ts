@@ -53,6 +53,11 @@ describe("a bad row costs only itself", () => {
     await expectJob(healthy(230, { bad }), { ok: 21, failed: 209 }, 200);
   });
 
+  test("a tenth are always reset", async () => {
+    const bad = { has: (row) => row % 10 === 3, status: RESET };
+    await expectJob(healthy(4000, { bad }), { ok: 3600, failed: 400 }, 15);
+  });
+
   test("a few always get 429, beside a real limit", async () => {
     const faults = { bucket: { perSecond: 50, burst: 10 }, bad: { has: (row) => row % 97 === 30, status: 429 } };
     await expectJob(healthy(1000, faults), { ok: 990, failed: 10 }, 60);

@@ -20,6 +20,8 @@ const FIRST_REFUSALS = { share: 0.35, bunch: 1, calls: 400 };
 const NO_ANSWERS = { share: 0.25, bunch: 6 };
 /** An item that has no answer for this long, while others are answered, says nothing about load. */
 const HANG_MS = 1000;
+/** Nor does an item that has failed more often than this. */
+const TELLING_FAILURES = 2;
 /** After this many successes, even one refused item is waited for, since it may have been the one to fill a window. */
 const TRUSTED_AFTER = 10;
 
@@ -173,7 +175,8 @@ export class Governor {
     const isProbe = breaker.isProbe(attempt);
     this.isFailing ||= fault === "server";
     const hangsAlone = !isNewItem && now - attempt.sentAt > HANG_MS;
-    if (kind === "no-answer" && fault === "server" && !hangsAlone) {
+    const keepsFailing = (attempt.history?.failures ?? 0) > TELLING_FAILURES;
+    if (kind === "no-answer" && fault === "server" && !hangsAlone && (isProbe || !keepsFailing)) {
       if (isProbe) concurrency.liftCap();
       else if (!this.noAnswers.absorb(load.lastSerial, NO_ANSWERS)) concurrency.cut(attempt, load);
     }
