@@ -1,10 +1,10 @@
 import type { BufferedResponse, PaginateOptions } from "@dogged/fetch";
-import { type Answer, answerOfResponse } from "../answer/answer.js";
 import type { Task } from "../job/task.js";
 import { type Json, type JsonObject, parse, stringify } from "../json.js";
 import type { Options } from "../options.js";
 import { BY_LINK } from "./builder.js";
 import { elementsOf, noArray } from "./each.js";
+import { answerOfPage } from "./judge.js";
 import { nextTemplate } from "./next-template.js";
 
 /** A row, as the first request of its listing. */
@@ -13,7 +13,6 @@ export type Listing = Task & { id: string };
 /** Finds each page's items and the next page, as `--each` and `--next` say. */
 export class PageRules {
   readonly #template;
-  readonly #answers = new WeakMap<BufferedResponse, Answer>();
   /** By listing, the items of its latest page. It is kept only where the next page is found by counting. */
   readonly #latest = new WeakMap<Listing, string>();
   #hasFoundNext = false;
@@ -27,7 +26,7 @@ export class PageRules {
 
   readonly items = (page: BufferedResponse): Json[] => {
     const { each } = this.options;
-    const answer = this.#answerOf(page);
+    const answer = answerOfPage(page);
     if (!each) return Array.isArray(answer.body()) ? (answer.body() as Json[]) : [null];
     const elements = elementsOf(each, answer);
     if (!elements) throw new Error(noArray(each, answer));
@@ -40,7 +39,7 @@ export class PageRules {
       ? template.render({
           firstUrl: input.url,
           cells: parse(input.cells ?? "{}") as JsonObject,
-          answer: { ...this.#answerOf(page), item: items.at(-1) },
+          answer: { ...answerOfPage(page), item: items.at(-1) },
           pages: number,
           items: count,
         })
@@ -79,11 +78,5 @@ export class PageRules {
       throw new Error(`The pages loop: page ${number} is the same as page ${number - 1} (see --next)`);
     }
     this.#latest.set(listing, text);
-  }
-
-  #answerOf(page: BufferedResponse): Answer {
-    const answer = this.#answers.get(page) ?? answerOfResponse(page);
-    this.#answers.set(page, answer);
-    return answer;
   }
 }
