@@ -16,7 +16,7 @@ export function startTimer(ms: number, callback: () => void): () => void {
         else if (early > 0 && early < ROUNDING_MS) timer = setTimeout(callback, ROUNDING_MS);
         else callback();
       },
-      Math.min(Math.ceil(left), LONGEST_MS),
+      Math.min(Math.max(Math.ceil(left), 0), LONGEST_MS),
     );
   };
   arm(ms);
