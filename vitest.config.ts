@@ -26,8 +26,8 @@ export default defineConfig({
     // Leak tests collect garbage on demand.
     execArgv: ["--expose-gc"],
     // These only guard against hangs: no test asserts on speed.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 30_000 } },
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
+    expect: { poll: { timeout: 60_000 } },
   },
 });

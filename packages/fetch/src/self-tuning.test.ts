@@ -8,6 +8,7 @@ const posts = (server, count) => urls(server, count).map((url) => ({ url, method
 const indexOf = ({ path }) => Number(path.slice(1));
 const inState = (outcomes, state) => outcomes.filter((outcome) => outcome.state === state).map(({ index }) => index);
 
+// How fast the throttle is, and how few refusals it meets, is tested in virtual time, in packages/simulator.
 // These mostly wait, so they share the time.
 describe.concurrent("fetchAll", () => {
   const it = test.extend({
@@ -32,14 +33,13 @@ describe.concurrent("fetchAll", () => {
     return serve({ handle });
   }
 
-  it.for([undefined, "1"])("finds a rate limit with Retry-After %s", async (retryAfter, { serve, expect }) => {
-    const server = await serve({ script: rateLimited({ perSecond: 100, burst: 30, retryAfter }), latencyMs: 10 });
-    const rates = [];
-    const outcomes = await fetchAll(urls(server, 500), { onProgress: ({ rate }) => rates.push(rate) }).toArray();
-    expect(inState(outcomes, "ok")).toHaveLength(500);
-    expect(server.received.length).toBeLessThan(650);
-    expect(rates.some(Number.isFinite)).toBe(true);
-  });
+  it.for([undefined, "1"])(
+    "loses nothing to a rate limit with Retry-After %s",
+    async (retryAfter, { serve, expect }) => {
+      const server = await serve({ script: rateLimited({ perSecond: 100, burst: 30, retryAfter }), latencyMs: 10 });
+      expect(inState(await fetchAll(urls(server, 300)).toArray(), "ok")).toHaveLength(300);
+    },
+  );
 
   it("spends an announced quota without a refusal", async ({ serve, expect }) => {
     let [left, resetAt] = [0, 0];
@@ -48,20 +48,18 @@ describe.concurrent("fetchAll", () => {
       return { status: --left < 0 ? 429 : 200, headers: { ratelimit: `"q";r=${Math.max(0, left)};t=3` } };
     };
     const server = await serve({ script });
-    expect(inState(await fetchAll(urls(server, 120)).toArray(), "ok")).toHaveLength(120);
+    expect(inState(await fetchAll(urls(server, 120), { hedge: false }).toArray(), "ok")).toHaveLength(120);
     expect(server.received).toHaveLength(120);
   });
 
-  it("finds a small server's size", async ({ serve, expect }) => {
+  it("loses no read to a small server", async ({ serve, expect }) => {
     const server = await small(serve, 12);
-    expect(inState(await fetchAll(urls(server, 1000)).toArray(), "ok")).toHaveLength(1000);
-    expect(server.received.length).toBeLessThan(1100);
+    expect(inState(await fetchAll(urls(server, 400)).toArray(), "ok")).toHaveLength(400);
   });
 
-  it("loses few plain POSTs to a small server, and applies none twice", async ({ serve, expect }) => {
+  it("applies no plain POST twice on a small server, and calls ok just those applied", async ({ serve, expect }) => {
     const server = await small(serve, 12);
-    const ok = inState(await fetchAll(posts(server, 2500)).toArray(), "ok");
-    expect(ok.length).toBeGreaterThanOrEqual(2475);
+    const ok = inState(await fetchAll(posts(server, 400)).toArray(), "ok");
     expect(server.applied.map(indexOf).sort((a, b) => a - b)).toEqual(ok);
   });
 
@@ -112,8 +110,8 @@ describe.concurrent("fetchAll", () => {
     "loses nothing when each first attempt meets %s",
     async (fault, { serve, expect }) => {
       const server = await serve({ script: inTurn(fault) });
-      expect(inState(await fetchAll(urls(server, 600)).toArray(), "ok")).toHaveLength(600);
-      expect(server.received).toHaveLength(1200);
+      expect(inState(await fetchAll(urls(server, 100), { hedge: false }).toArray(), "ok")).toHaveLength(100);
+      expect(server.received).toHaveLength(200);
     },
   );
 
@@ -121,7 +119,7 @@ describe.concurrent("fetchAll", () => {
     const server = await serve({ latencyMs: 10 });
     const throttle = createThrottle({ concurrency: 3 });
     const single = createFetch({ throttle });
-    const batch = () => fetchAll(urls(server, 30), { throttle }).toArray();
+    const batch = () => fetchAll(urls(server, 30), { throttle, hedge: false }).toArray();
     await Promise.all([batch(), batch(), ...urls(server, 10).map((url) => single(url).then((each) => each.text()))]);
     expect(server.received).toHaveLength(70);
     expect(server.peak).toBeLessThanOrEqual(3);

@@ -53,6 +53,11 @@ describe("a bad row costs only itself", () => {
     await expectJob(healthy(230, { bad }), { ok: 21, failed: 209 }, 200);
   });
 
+  test("a last row that always gets 429 with Retry-After: 1 ends", async () => {
+    const bad = { has: (row) => row === 29, status: 429, retryAfterMs: 1000 };
+    await expectJob(healthy(30, { bad }), { ok: 29, failed: 1 }, 200);
+  });
+
   test("a tenth are always reset", async () => {
     const bad = { has: (row) => row % 10 === 3, status: RESET };
     await expectJob(healthy(4000, { bad }), { ok: 3600, failed: 400 }, 15);
@@ -122,5 +127,10 @@ describe.each([500, 503, 429, RESET])("every row's first attempts get %d", (stat
     for (const requests of [1, 12, 200]) {
       await expectJob(healthy(requests, { cold: { attempts, status } }), { ok: requests }, 8);
     }
+  });
+
+  test("but for one row's, and no row is lost", async () => {
+    const cold = { attempts: 1, status, isWarm: (row) => row === 30 };
+    expect((await simulate(healthy(200, { cold }), 1)).states).toEqual({ ok: 200 });
   });
 });

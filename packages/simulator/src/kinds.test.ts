@@ -29,6 +29,13 @@ test.each([
   }
 });
 
+test("a small server that answers a bare 503 leaves at most 1% of plain POSTs unknown", async () => {
+  for (const seed of SEEDS) {
+    const scenario = { requests: 2500, latencyMs: 20, capacity: { workers: 12, queue: 0 }, method: "POST" };
+    expect((await simulate(scenario, seed)).states.ok).toBeGreaterThanOrEqual(2475);
+  }
+});
+
 test("one seed always gives the same result, and the globals are put back", async () => {
   const before = [setTimeout, Date.now, Math.random];
   const scenario = draw("rate limit, no headers", 1);

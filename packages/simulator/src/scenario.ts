@@ -46,8 +46,8 @@ export interface Scenario {
   bad?: Reply & { has(row: number): boolean };
   /** One row's first attempt gets this reply. */
   once?: Reply & { row: number };
-  /** Every row's first attempts get this reply. */
-  cold?: Reply & { attempts: number };
+  /** Every row's first attempts get this reply, unless the row is warm. */
+  cold?: Reply & { attempts: number; isWarm?(row: number): boolean };
   /** Separate processes that split the job. */
   clients?: number;
   method?: "GET" | "POST";

@@ -49,7 +49,7 @@ export class ModelServer {
     const { bad, cold, once, chance } = this.scenario;
     if (isDown(this.scenario, this.clock.now())) return undefined;
     this.visits[row] = (this.visits[row] ?? 0) + 1;
-    if (cold && this.visits[row] <= cold.attempts) return cold;
+    if (cold && this.visits[row] <= cold.attempts && !cold.isWarm?.(row)) return cold;
     if (once?.row === row && this.visits[row] === 1) return once;
     if (bad?.has(row)) return bad;
     if (this.random() < (chance?.overload ?? 0)) return { status: 503 };

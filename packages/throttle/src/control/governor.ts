@@ -25,6 +25,12 @@ const TELLING_FAILURES = 2;
 /** After this many successes, even one refused item is waited for, since it may have been the one to fill a window. */
 const TRUSTED_AFTER = 10;
 
+/** Which items the probes after the first take, in turn. */
+const PROBE_TURNS: Record<"untilFirstAttemptWorks" | "usual", readonly Choice[]> = {
+  untilFirstAttemptWorks: ["most-tried", "last-untried"],
+  usual: ["last-untried", "first-untried", "most-tried"],
+};
+
 const isPushback = ({ kind }: Verdict): boolean => kind === "refusal" || kind === "overload";
 
 export class Governor {
@@ -56,12 +62,14 @@ export class Governor {
     return Math.max(this.retryAt, this.quota.emptyUntil);
   }
 
-  /** Bad items tend to be neighbours, and some servers fail every first attempt, so probes take turns to test both. */
+  /** Bad items tend to be neighbours, and some servers fail first attempts, so probes take turns to test both. */
   get choice(): Choice {
     const { probes, isProbeNext } = this.breaker;
     const { hasRelented, isPushbackAboutItems, fewestFailures } = this.blame;
-    if (isProbeNext && probes % 2) return fewestFailures ? "most-tried" : "last-untried";
-    if (isProbeNext) return fewestFailures && probes ? "last-untried" : "first-untried";
+    if (isProbeNext) {
+      const turns = fewestFailures ? PROBE_TURNS.untilFirstAttemptWorks : PROBE_TURNS.usual;
+      return probes ? (turns[(probes - 1) % turns.length] as Choice) : "first-untried";
+    }
     if (this.needsUntried || (this.isFailing && !fewestFailures)) return "first-untried";
     return hasRelented || isPushbackAboutItems ? "next" : "most-tried";
   }
@@ -118,14 +126,15 @@ export class Governor {
     if (verdict.quota && !isUnexplained) quota.read(now, attempt, verdict.quota);
     if (isPushback(verdict)) this.rate.refused();
     if (finding.areCutsMistaken) this.undoCuts();
-    else this.needsUntried ||= isUnexplained && (finding.fault === "doubtful" || finding.fault === "item");
+    this.needsUntried ||= isUnexplained && (finding.fault === "doubtful" || finding.fault === "item");
 
     const isLoad = isUnexplained && !finding.areCutsMistaken && this.isLoad(attempt, verdict, finding);
     breaker.failed(now, verdict.kind, finding.isNewItem, isLoad || isQuotaSpent ? this.pause(now, verdict) : 0);
     if (isLoad) this.pushedBack(now, attempt, verdict);
     else if (!isUnexplained || finding.areCutsMistaken) this.failedOtherwise(now, attempt, verdict, finding);
-    if (breaker.isOutage) return breaker.givenUpUntil <= now;
-    return isQuotaSpent || (isUnexplained && this.isExcused(verdict, finding));
+    // Once it has given up, attempts count. An item that is asleep whenever the queue is turned away must end too.
+    if (now < breaker.givenUpUntil) return false;
+    return breaker.isOutage || isQuotaSpent || (isUnexplained && this.isExcused(verdict, finding));
   }
 
   /** Whether pushback says that the load is too high. */
