@@ -62,6 +62,7 @@ const RULINGS: Record<VerdictKind, Partial<Meaning>> = {
 /** What a reply says by itself: by the user's judge, then the dialects, then the status. */
 function meaningOf({ hop, reply, ruling, doubted }: Evidence<unknown>): Meaning {
   const { answer, failure, followedTo } = reply;
+  // The connection broke or timed out, before the answer or during its body.
   const cut = failure?.kind === "transient";
   if (!answer) {
     return { applied: reply.left ? "unknown" : "no", transient: cut || failure?.kind === "local", load: "no-answer" };
@@ -69,6 +70,7 @@ function meaningOf({ hop, reply, ruling, doubted }: Evidence<unknown>): Meaning 
   const { status, headers } = answer;
   const { write } = hop.question;
   const meaning = interpret(answer, hop.question);
+  // The platform followed a redirect by itself, so the status is that of some other page.
   if (write && followedTo && ruling?.kind !== "ok") {
     return { ...meaning, applied: "unknown", transient: false, reason: `Redirected to ${withoutQuery(followedTo)}` };
   }
@@ -92,6 +94,7 @@ function stateOfRead(before: Judgement<unknown>, { left }: Reply<unknown>, meani
 
 function stateOfWrite(before: Judgement<unknown>, { reply, ruling }: Evidence<unknown>, meaning: Meaning): State {
   const { detour } = before;
+  // A GET has replaced the write, so the redirect has already decided its state.
   if (detour?.asGet) return ruling?.kind === "ok" ? "ok" : before.state;
   if (meaning.applied === "yes") return "ok";
   if (meaning.applied === "unknown" || before.doubt) return "unknown";
@@ -140,6 +143,7 @@ export function judge<Response>(
 
   // Once a GET has replaced a write, the reply is about a page, and is no reason to send the write again.
   const replaced = call.write && before.detour?.asGet;
+  // A body that was a stream cannot be sent again once it has been read from.
   const safe = state !== "ok" && !replaced && (call.repeatable || meaning.applied === "no") && !call.body?.spent;
   let next: Judgement<Response>["next"] = "end";
   if (safe && meaning.transient) next = "retry";

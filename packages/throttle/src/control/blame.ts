@@ -5,11 +5,17 @@
 // - If only retries have ever succeeded, the server fails every item's first attempts, as a cold cache does.
 import type { Attempt, History } from "./types.js";
 
-/** Strikes that make a bad item, once a refused item has succeeded: well over the most that a good item has had. */
+/**
+ * Strikes that make a bad item: `least`, plus `perGoodStrike` times the most that an item has had before succeeding.
+ * Until some refused item has succeeded, one strike is enough.
+ */
 const STRIKES = { least: 3, perGoodStrike: 2 };
 /** Some attempts of an item wait extra gaps of the pace, so that a pace that is too high cannot always hit that item. */
 export const FAIR_TEST = { everyAttempt: 4, gaps: 3 };
-/** Strikes from the fair test on, or expected failures, after which the cuts so far were a mistake. */
+/**
+ * What proves that slowing down was a mistake: this many strikes at an item's fair test or later, or this many of the
+ * failures that a cold server gives every item.
+ */
 const PROOF = { strikes: 2, expectedFailures: 4 };
 
 const NO_HISTORY: History = {
@@ -22,7 +28,10 @@ const NO_HISTORY: History = {
 };
 
 export interface Finding {
-  /** `doubtful` is one more refusal of the same item. `expected` is a first attempt at a cold server. */
+  /**
+   * Whose fault the failure is. `doubtful` is one more refusal of the same item, which could be either's. `expected` is
+   * an attempt that a cold server fails for every item.
+   */
   fault: "server" | "doubtful" | "item" | "expected";
   /** This server's failures have turned out to say nothing about load. */
   areCutsMistaken: boolean;
@@ -39,7 +48,9 @@ export class Blame {
   fewestFailures = Infinity;
   /** The highest serial to have succeeded. */
   private newestSuccess = 0;
+  /** The most strikes that an item has had before its success. */
   private mostGoodStrikes = 0;
+  /** Strikes at an item's fair test or later, which the pace cannot have caused. */
   private lateStrikes = 0;
   private expectedFailures = 0;
 
@@ -59,11 +70,13 @@ export class Blame {
   failed(attempt: Attempt, pushedBack: boolean, isProbe: boolean): Finding {
     const before = attempt.history ?? NO_HISTORY;
     const failures = before.failures + 1;
+    // No item has succeeded with so few failures behind it, so this one was not expected to.
     if (this.successes > 0 && before.failures < this.fewestFailures) {
       attempt.history = { ...NO_HISTORY, failures };
       const areCutsMistaken = ++this.expectedFailures >= PROOF.expectedFailures && !isProbe;
       return { fault: "expected", areCutsMistaken, isNewItem: false, isStrike: false };
     }
+    // A call that was sent after this item's earlier failure has succeeded, so the server was open in between.
     const isOvertaken = before.serial < this.newestSuccess;
     const isStrike = isOvertaken && pushedBack && !isProbe;
     if (isStrike && failures >= FAIR_TEST.everyAttempt) this.lateStrikes++;
@@ -76,6 +89,7 @@ export class Blame {
     const isBad = strikes >= (this.hasRelented ? STRIKES.least + STRIKES.perGoodStrike * this.mostGoodStrikes : 1);
     const isDoubtful = before.pushedBack && (before.strikes > 0 || !this.hasRelented);
     const fault = isBad || areCutsMistaken ? "item" : isDoubtful ? "doubtful" : "server";
+    // It counts toward an outage once after each success, and only if nothing sent after it has ever succeeded.
     const isNewItem = !overtaken && attempt.serial > this.newestSuccess && before.successes !== this.successes;
     return { fault, areCutsMistaken, isNewItem, isStrike };
   }

@@ -2,15 +2,19 @@
 //
 //     gap = max(first gap, share * time since the stop began)
 //
-// Pushback stops sending at once. Sending resumes as soon as a probe is not refused. Failures of many different items
-// with no success between them are an outage, which only a success ends. If none comes in time, it gives up.
+// Pushback, such as a 429 or a 503, stops sending at once. Sending resumes as soon as a probe is not refused. Failures
+// of many different items with no success between them are an outage, which only a success ends. If none comes within
+// its patience (`giveUpAfterMs`), the breaker gives up, and the queue is turned away.
 import type { Verdict } from "../lane-types.js";
 import type { Attempt, Load } from "./types.js";
 
 /** Different items that must fail in a row for an outage. With no more than `FEW` at stake, there is none. */
 const OUTAGE_ITEMS = 8;
 const FEW = 10;
-/** The share is also the delay in noticing the end. It is `calls / size of the job`, as a big job can afford probes. */
+/**
+ * The gap's share is `calls / size of the job`, within these bounds. A smaller share notices the end of a stop sooner
+ * and costs more probes, which a big job can afford.
+ */
 const GAP = { firstMs: 100, calls: 300, leastShare: 1 / 12, mostShare: 0.4 };
 /** The longest gap. It grows with a long stop too, for the limits that charge for refusals. */
 const LONGEST_GAP = { leastMs: 5000, share: 1 / 8, mostMs: 20_000 };
@@ -24,7 +28,7 @@ const REFUSAL_RTTS = 1.5;
 const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000, rateLimited: 130_000 };
 /** Pauses that the server announces do not use up patience, this many times in a row. */
 const FREE_PAUSES = 10;
-/** Before giving up on a server that still answers, one untried item is sent for each such stretch of patience. */
+/** Before giving up on a server that still answers, one untried item is sent for each `everyMs` of patience. */
 const LAST_CHANCES = { everyMs: 200, most: 300 };
 /** Calls are turned away this long after giving up, or until the other probes have failed. Then it probes again. */
 const GIVEN_UP_MS = 1000;
@@ -40,6 +44,7 @@ export interface Patience {
 
 /** The failures since the last success. */
 class Streak {
+  /** The different items that have failed. */
   items = 0;
   probes = 0;
   pauses = 0;
@@ -96,6 +101,8 @@ export class Breaker {
     if (this.probe !== Infinity && !this.isOutage) return;
     if (now - this.opensAt > IDLE_MS) this.close();
     this.probe = serial;
+    // Other calls wait until this probe would have been refused. In an outage, the next probe waits for its answer,
+    // or for a few seconds.
     this.opensAt = now + Math.min(LONGEST_GAP.leastMs, this.isOutage ? Infinity : REFUSAL_RTTS * this.refusalRttMs);
   }
 
@@ -133,6 +140,7 @@ export class Breaker {
     this.lastSerialAtStop = load.lastSerial;
     this.refusalRttMs = now - attempt.sentAt + 1;
 
+    // In an outage, a probe that fails leaves an unrepeatable item unknown, unless it is plainly refused.
     const isCostly = attempt.unrepeatable && kind !== "refusal" && this.isOutage;
     const grownMs = this.grownGapMs(now - this.stoppedAt, isCostly, load);
     const patienceMs = this.patienceMs(kind);

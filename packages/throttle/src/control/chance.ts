@@ -4,28 +4,31 @@
 //
 //     excess = max(0, excess - tolerated share * calls since the last error) + 1
 //
-// An error is put down to chance while the excess is within a small bunch.
+// An error is put down to chance while the excess is within a small bunch. A cut lowers the level, which is the number
+// of calls in flight, and a serial is a call's place in the order of sending.
 
 /** Cuts have not helped once errors have come at this many new lows, and under this share of the first level. */
 const FRUITLESS = { lows: 4, share: 0.25 };
 /** A pace also falls when others share the limit, so it has to fall further. */
 const FRUITLESS_PACE_SHARE = 0.08;
-/** The cuts have found a real limit after this many at no new low, or a gap this many times the usual one. */
+/** The cuts have found a real limit after this many at no new low, or this many times the usual calls between two. */
 const SETTLED = { cuts: 3, gaps: 5 };
 /** A level is a new low if it is a whole slot lower, or lower by this share. */
 const NEW_LOW = 0.1;
+/** Each new low after the first makes the next cut leave this share of what the last one would. */
 const DEEPER = 0.85;
 /** A share measured over a few cuts is rough, so a multiple of it is tolerated, until this many errors have passed. */
 const TOLERATED = { multiple: 2.5, bunch: 8, errors: 5000 };
 
 export class Chance {
-  /** The cuts in a row that went lower and lower. A level is a number of calls in flight. */
+  /** The cuts in a row that went lower and lower. */
   private descent = descentFrom(0, 0);
   private measuredShare = 0;
   private errorsLeft = 0;
   private excess = 0;
   private lastSerial = 0;
 
+  /** Whether cuts have been shown not to help, so that a measured share of errors is tolerated. */
   get isProven(): boolean {
     return this.errorsLeft > 0;
   }

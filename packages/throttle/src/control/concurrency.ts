@@ -4,14 +4,18 @@
 //
 // Pushback with about as many in flight as the server has ever accepted sets the cap to those that it let in. The cap
 // is tested again after a number of successes that doubles with each failed test. New slots open one at a time, spread
-// over a round trip, so that a limit is met by a few calls and a rate cannot pass for a cap.
+// over a round trip, so that only a few calls meet a limit together, and a rate limit is not mistaken for a cap.
 import { Knee } from "./knee.js";
 import type { Attempt, Load } from "./types.js";
 
+/** The slots that are open at first. A refused call can lose an unrepeatable item, so those start with fewer. */
 const START = { repeatable: 8, unrepeatable: 5 };
 /** Pushback comes quickly, so a silence at the start means slow calls, and more slots open without an answer. */
 const SILENCE = { ms: 400, limit: 64, gapMs: 25 };
-/** Pushback under this share of the peak is a rate, if it costs a pause or so few are in flight that a cap is coarse. */
+/**
+ * Pushback with under `NEAR_PEAK` of the peak in flight is taken for a rate if it asks for a pause, or if no more than
+ * `FEW_IN_FLIGHT` are in flight, where a cap would be too coarse a control.
+ */
 const NEAR_PEAK = 0.7;
 const FEW_IN_FLIGHT = 6;
 /** Successes at the cap before it is tested. A test that can lose a row, or costs a pause, is far rarer. */
@@ -28,6 +32,7 @@ export class Concurrency {
   private readonly knee = new Knee(START.repeatable);
   /** The most calls that the server has accepted at once. */
   private peak = 0;
+  /** The slots that may be used now. It rises toward `limit`, one at a time. */
   private openSlots = 0;
   private openedAt = 0;
   private levelBeforeCuts = 0;
@@ -62,6 +67,7 @@ export class Concurrency {
       this.openSlots = unrepeatable ? START.unrepeatable : START.repeatable;
       this.openedAt = now;
     } else if (inFlightAtSend > this.knee.level) {
+      // Only the silence at the start lets a call past the level.
       this.knee.restart(++this.openSlots, true);
       this.openedAt += SILENCE.gapMs;
     } else {
@@ -82,6 +88,7 @@ export class Concurrency {
   explains({ inFlightAtSend }: Attempt, isPaced: boolean, pauseMs: number): boolean {
     if (isPaced) return inFlightAtSend > Math.max(1, this.peak);
     if (inFlightAtSend > FEW_IN_FLIGHT) return !pauseMs || inFlightAtSend > NEAR_PEAK * this.peak;
+    // Pushback under a cap that has not been raised since it was set shows that the cap was not the cure.
     const hasCapFailed = this.cap < Infinity && !this.raises;
     return !hasCapFailed && inFlightAtSend > Math.max(1, NEAR_PEAK * this.peak);
   }
@@ -90,6 +97,7 @@ export class Concurrency {
   cut({ inFlightAtSend }: Attempt, load: Load, share = 1, losesRow = false, pauseMs = 0): void {
     if (this.cap === Infinity) this.levelBeforeCuts = this.knee.held;
     this.retestAfter = Math.min(Math.max((this.raises ? 2 : 1) * this.retestAfter, RETEST.first), RETEST.last);
+    // The calls that the pause costs. The test is put off in proportion.
     const callsLost = (pauseMs * inFlightAtSend) / (this.latencyMs || Infinity);
     this.successesUntilRetest = this.retestAfter * Math.max(losesRow ? RETEST.costlyFactor : 1, callsLost / 2);
     this.raises = 0;

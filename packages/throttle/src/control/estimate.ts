@@ -5,8 +5,9 @@
 //     the pace of the last two bursts' worth of calls     only if the server then stayed shut, as a window does
 //     most of the last estimate                           all of it, if the pace had climbed past it
 //
-// where `burst` is what the server accepted before it first pushed back. One run cannot tell a burst from a rate, so the
-// first result is a guess: between a burst each second and the pace of that burst.
+// A run is the calls from one resumption to the next pushback, a tail is its last part from any moment on, and `burst`
+// is what the server accepted before it first pushed back. One run cannot tell a burst from a rate, so the first result
+// is a guess: between a burst each second and the pace of that burst.
 import type { Run, Stretch } from "./run.js";
 
 /** A stop is long from about a second on, which is the least that `Retry-After` can ask for. */
@@ -19,7 +20,9 @@ const SHUT_PROBES = 3;
 const TAIL = { leastMs: 400, extraCalls: 6, roundingCalls: 0.5 };
 /** A window's pace is known only from a run of this many bursts, and this share of it is safe. */
 const WINDOW = { bursts: 1.3, share: 0.93, caution: 0.25 };
+/** A run of no more calls than this was no climb. */
 const FEW_CALLS = 4;
+/** One stop leaves at least this share of an estimate that is not a guess. */
 const LEAST_KEPT = 0.75;
 /** A pace has climbed past an estimate once it is this many times it. */
 const CLIMBED_RATIO = 1.1;
@@ -65,7 +68,8 @@ export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
   const isOutage = stayedShut && !stop.isSilentLimit && stopMs > OUTAGE_MS && previous.stopMs < OUTAGE_MS;
   if (isOutage) return { ...previous, stopMs, caution: 0 };
   const { burst } = previous;
-  // A pause that the burst would have filled anyway is a window's, or else costs nothing.
+  // A long stop is taken for the rest of a window. So is one that is shorter than a burst takes at the estimated rate:
+  // if it was no window, it cost nothing.
   const isWindow =
     stopMs > OUTAGE_MS || (stopMs > LONG_STOP_MS && (stayedShut || burst.calls / previous.perMs > stopMs));
   const kept = previous.isGuess ? 0 : previous.perMs * (pacePerMs > CLIMBED_RATIO * previous.perMs ? 1 : LEAST_KEPT);

@@ -5,6 +5,9 @@
 //     pushback near the peak in flight  ->  Concurrency sets a cap, and Breaker stops for a moment
 //     other pushback, refused probes    ->  Rate sets a pace, the cap is lifted, and Breaker stops
 //     anything else                     ->  Breaker, which stops if many different items fail
+//
+// An item is one piece of work, and a call is one attempt at it. Pushback is a `refusal` or an `overload`, such as a
+// 429 or a 503. During a stop nothing is sent but single calls, the probes. A cut is a new, lower cap or pace.
 import type { ThrottleStatus, Verdict } from "../lane-types.js";
 import { Blame, FAIR_TEST, type Finding } from "./blame.js";
 import { Breaker, type Patience } from "./breaker.js";
@@ -14,7 +17,10 @@ import { Quota } from "./quota.js";
 import { Rate } from "./rate.js";
 import type { Attempt, Choice, Load } from "./types.js";
 
-/** What is put down to chance with no proof. While the first calls double, a real limit soon refuses many in a row. */
+/**
+ * The errors that are put down to chance until more is proven: a `share` of calls, and a `bunch` close together. The
+ * first `calls` are allowed more, since the concurrency is doubling then and a real limit soon refuses many in a row.
+ */
 const REFUSALS = { share: 0.02, bunch: 1 };
 const FIRST_REFUSALS = { share: 0.35, bunch: 1, calls: 400 };
 const NO_ANSWERS = { share: 0.25, bunch: 6 };
@@ -62,15 +68,20 @@ export class Governor {
     return Math.max(this.retryAt, this.quota.emptyUntil);
   }
 
-  /** Bad items tend to be neighbours, and some servers fail first attempts, so probes take turns to test both. */
+  /**
+   * Which queued item goes next. Bad items tend to be neighbours, and some servers fail first attempts, so probes take
+   * turns to test both.
+   */
   get choice(): Choice {
     const { probes, isProbeNext } = this.breaker;
     const { hasRelented, isPushbackAboutItems, fewestFailures } = this.blame;
     if (isProbeNext) {
+      // `fewestFailures` is 0 once any item has succeeded at its first attempt.
       const turns = fewestFailures ? PROBE_TURNS.untilFirstAttemptWorks : PROBE_TURNS.usual;
       return probes ? (turns[(probes - 1) % turns.length] as Choice) : "first-untried";
     }
     if (this.needsUntried || (this.isFailing && !fewestFailures)) return "first-untried";
+    // Until it is known whether a refused item can ever succeed, the one that has failed most shows that soonest.
     return hasRelented || isPushbackAboutItems ? "next" : "most-tried";
   }
 
@@ -79,6 +90,7 @@ export class Governor {
     const { breaker, rate, load } = this;
     const at = Math.max(this.retryAt, this.quota.opensAt(now, load), breaker.opensAt);
     if (breaker.isOutage) return at;
+    // Every few attempts an item waits longer than the pace asks, so that a refusal then cannot be the pace's fault.
     const extraGaps = (failures + 1) % FAIR_TEST.everyAttempt ? 0 : FAIR_TEST.gaps;
     return Math.max(at, rate.opensAt + extraGaps / rate.perMs, this.concurrency.opensAt(load, unrepeatable));
   }
@@ -132,7 +144,8 @@ export class Governor {
     breaker.failed(now, verdict.kind, finding.isNewItem, isLoad || isQuotaSpent ? this.pause(now, verdict) : 0);
     if (isLoad) this.pushedBack(now, attempt, verdict);
     else if (!isUnexplained || finding.areCutsMistaken) this.failedOtherwise(now, attempt, verdict, finding);
-    // Once it has given up, attempts count. An item that is asleep whenever the queue is turned away must end too.
+    // Once the breaker has given up, attempts count. Otherwise an item that is in its backoff each time that the queue
+    // is turned away would never end.
     if (now < breaker.givenUpUntil) return false;
     return breaker.isOutage || isQuotaSpent || (isUnexplained && this.isExcused(verdict, finding));
   }
@@ -140,30 +153,39 @@ export class Governor {
   /** Whether pushback says that the load is too high. */
   private isLoad(attempt: Attempt, { kind, retryAfterMs }: Verdict, { fault }: Finding): boolean {
     if (this.breaker.isProbe(attempt)) return true;
+    // An item that is refused again is evidence only if there is no untried one to ask instead.
     if (fault !== "server" && (fault !== "doubtful" || this.load.untried)) return false;
+    // Chance explains a rare refusal. One that costs a pause or a write is acted on, unless chance has been proven.
     const isFirst = attempt.serial < FIRST_REFUSALS.calls && this.pushedBackAt === -Infinity;
     const isCostly = !!retryAfterMs || (attempt.unrepeatable && kind === "overload");
     const isChance = this.refusals.absorb(attempt.serial, isFirst ? FIRST_REFUSALS : REFUSALS);
     return !isChance || (isCostly && !this.refusals.isProven);
   }
 
+  /** Whether pushback that no quota explains is free, and does not use up one of its item's attempts. */
   private isExcused({ kind }: Verdict, { fault, isStrike }: Finding): boolean {
     const { blame, load } = this;
     if (fault === "expected") return false;
     // Between strikes nothing has got through, so the server may be shut. With nothing else to send, no one can tell.
     if (fault === "item") return !isStrike && load.untried > 0;
     const isTrusted = blame.successes > (blame.hasRelented || load.queued ? 0 : TRUSTED_AFTER);
+    // It is free if many items are at stake, if a server that has worked states a limit, or if the calls in flight
+    // may have caused it.
     return this.breaker.isCrowded(load) || (kind === "refusal" && isTrusted) || (fault === "server" && !!load.inFlight);
   }
 
+  /** Takes pushback that is about load, and decides whether it has met a cap or a rate. */
   private pushedBack(now: number, attempt: Attempt, verdict: Verdict): void {
     const { breaker, concurrency, rate, refusals, load } = this;
     const pauseMs = verdict.retryAfterMs ?? 0;
     const isProbe = breaker.isProbe(attempt);
+    // The calls in flight that the pace or the limit now allows, whichever is fewer.
     const level = Math.min(rate.perMs * (concurrency.latencyMs || 1), concurrency.limit);
-    // Learning which limit a pause stands for would cost another, so the first is taken for a rate. So are two probes.
+    // With no pace yet, it is a rate if it asks for a pause, since finding out would cost another, or if a second
+    // probe is refused. With a pace, any refused probe means a rate.
     const mayBeCap = rate.perMs === Infinity ? !pauseMs && !(isProbe && breaker.probes) : !isProbe;
     this.pushedBackAt = now;
+    // In turn: it was sent before the last stop; the cuts have not helped; it is a cap; it is a rate.
     if (breaker.isStale(attempt)) concurrency.cutByOne();
     else if (!isProbe && !rate.isGuess && refusals.cut(attempt.serial, level, rate.isPacing)) this.undoCuts();
     else if (mayBeCap && concurrency.explains(attempt, rate.isPacing, pauseMs)) {
@@ -189,6 +211,7 @@ export class Governor {
       if (isProbe) concurrency.liftCap();
       else if (!this.noAnswers.absorb(load.lastSerial, NO_ANSWERS)) concurrency.cut(attempt, load);
     }
+    // A failed probe prolongs an outage. Otherwise one begins when this item makes enough different ones that fail.
     if (isProbe ? breaker.isOutage : isNewItem && !breaker.isStale(attempt) && breaker.isTripped(load)) {
       breaker.stop(now, attempt, kind === "no-answer" ? kind : "failure", load);
     }

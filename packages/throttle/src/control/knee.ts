@@ -3,11 +3,15 @@
 //
 //     calls are queueing  if  log(latency ratio) > slope * log(level ratio)
 //
+// A level is a number of calls in flight, and a trial is a spell at the other level.
 // The winner is held. It needs no "true" latency, so a server that slows down for good is not taken for a full one.
 import { Sample } from "./sample.js";
 import type { Attempt } from "./types.js";
 
-/** A tie goes to the level that is held. Under `HARMLESS_MS`, a queue is as likely to be in the client's event loop. */
+/**
+ * Pure queueing has a slope of 1. The slopes for a rising and a falling trial differ, so that a tie goes to the level
+ * that is held. Under `HARMLESS_MS`, a queue is as likely to be in the client's event loop, so more is tolerated.
+ */
 const SLOPE = { rising: 0.75, falling: 0.85, harmless: 1.1 };
 const HARMLESS_MS = 15;
 /** The logarithm of a trial's ratio. It grows after a win, and has to stand out from the scatter. */
@@ -104,6 +108,7 @@ export class Knee {
       ? margin > ERRORS.decisive && sample.count >= ANSWERS.toProveQueueing
       : doubling || margin < -ERRORS.decisive;
     if (!isClear && sample.count < Math.max(doubling ? ANSWERS.whileDoubling : this.mostAnswers, this.level)) return;
+    // The trial has lost if a higher level only queues, or if a lower one shows that the held level did not.
     if (isQueueing === rising) {
       this.turnBack();
       return;

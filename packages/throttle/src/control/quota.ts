@@ -9,7 +9,7 @@ import type { Quota as Announced } from "../lane-types.js";
 import type { Attempt, Load } from "./types.js";
 
 const ROUNDING_MS = 1000;
-/** How many calls are kept for the last second. */
+/** How many calls are kept for the last second: this share of the quota, and no more than `most`. */
 const KEPT = { share: 0.04, most: 8 };
 /** A count that has risen this many times more than windows would explain belongs to a bucket. */
 const RISES_OF_A_BUCKET = 2.1;
@@ -31,8 +31,10 @@ export class Quota {
   /** The reading that the next measure of the refill starts from. */
   private mark: Reading | undefined = undefined;
   private resetAt = -Infinity;
+  /** The whole allowance: as stated, or else the most that has been seen. */
   private size = 1;
   private windowMs = 0;
+  /** How many more times the count has risen than windows would explain. */
   private rises = 0;
   private refillPerMs = 0;
   private weight = 1;
@@ -50,6 +52,7 @@ export class Quota {
     const { remaining, serial, sentAt } = this.latest;
     if (now >= this.resetAt) return inFlight < Math.max(this.afterReset, remaining) ? now : Infinity;
     if (this.refillPerMs) {
+      // A bucket is kept half full.
       const shortfall = lastSerial - serial + this.size / 2 - remaining;
       return Math.min(this.resetAt, sentAt + shortfall / this.refillPerMs);
     }

@@ -5,6 +5,9 @@
 //
 // t is the time that the calls since the last stop would take at the starting pace. T grows with what that stop cost,
 // and with how long the estimate has held. While the estimate is only a guess, the pace doubles each second instead.
+//
+// Pushback ends a run of calls and begins a stop, which lasts until a single call, a probe, is accepted. estimate.ts
+// makes the estimate from both. The burst is what the server accepted before its first pushback.
 import { type Estimate, estimate, LONG_STOP_MS, type Stop } from "./estimate.js";
 import { Run } from "./run.js";
 
@@ -14,8 +17,12 @@ const DOUBLING_MS = 1000;
 /** A guess may be far too high, so the first probe after it waits this many gaps. */
 const GUESS_PROBE_GAPS = 3;
 const SLOWEST_PER_MS = 1 / 60_000;
-/** T is at least a fixed time; the time of some calls and of a burst and a half, within reason; and ten lost times. */
+/**
+ * T is the longest of: `leastMs`; the time to send `calls` calls or `bursts` bursts, up to `reasonableMs` more than the
+ * stop; and `perLostMs` times the sending time that the stop lost.
+ */
 const CLIMB = { leastMs: 1200, calls: 10, bursts: 1.5, reasonableMs: 4000, perLostMs: 10 };
+/** Each climb that finds the same limit multiplies T by `growth`, up to `mostGrowth` in all. */
 const WHEN_HELD = { growth: 1.6, mostGrowth: 8 };
 /** A pause is rounded up to whole seconds, so at least this share of it is lost. */
 const LEAST_LOST = 1 / 3;
@@ -23,7 +30,7 @@ const LEAST_LOST = 1 / 3;
 const CATCH_UP = { ms: 20, shareOfBurst: 0.25 };
 /** After a rest this long, and this many gaps, the server's allowance is taken to be whole and a new run begins. */
 const REST = { ms: 1000, gaps: 3 };
-/** After this many calls in a row that the pace did not hold back, it is not pacing; after this many it is dropped. */
+/** After `idle` calls in a row that the pace did not hold back, it is not pacing. After `forgotten` it is dropped. */
 const UNPACED = { idle: 3, forgotten: 200 };
 
 export class Rate {
@@ -34,6 +41,7 @@ export class Rate {
   private run = new Run();
   private stop: Stop | undefined = undefined;
   private startPerMs = Infinity;
+  /** The t of the formula. */
   private sendingMs = 0;
   private unpacedCalls = 0;
 
