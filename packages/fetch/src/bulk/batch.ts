@@ -123,13 +123,23 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
     return id ? id(input, index) : ((input as Partial<RequestSpec> | null | undefined)?.id ?? index);
   }
 
-  /** `serialKey` is the turn that the item holds among requests that go one at a time. */
   private runItem(item: Item<Input, Value>, serialKey: SerialKey | undefined): Promise<FetchOutcome<Input, Value>> {
-    return (this.settler?.settle(item) ?? item.run()).then((outcome) => {
-      item.signals.unlink();
-      if (serialKey !== undefined) this.serial.leave(serialKey);
-      return this.finish(outcome);
-    });
+    item.serialKey = serialKey;
+    return this.settler ? this.settler.settle(item).then((outcome) => this.close(item, outcome)) : item.run();
+  }
+
+  /** Only the settler can run an item again. This is no `then`, since each of thousands of queued items would hold one. */
+  afterRun(item: Item<Input, Value>, outcome: FetchOutcome<Input, Value>): FetchOutcome<Input, Value> {
+    return this.settler ? outcome : this.close(item, outcome);
+  }
+
+  private close(
+    { signals, serialKey }: Item<Input, Value>,
+    outcome: FetchOutcome<Input, Value>,
+  ): FetchOutcome<Input, Value> {
+    signals.unlink();
+    if (serialKey !== undefined) this.serial.leave(serialKey);
+    return this.finish(outcome);
   }
 
   /** The listener and the timers exist only while there is work, so a run that is dropped leaves nothing behind. */

@@ -1,6 +1,6 @@
 import { isThenable } from "@dogged/internal";
 import type { Call } from "../policy/call.js";
-import type { Driver } from "../policy/driver.js";
+import type { Driver, Ending } from "../policy/driver.js";
 import { exchange } from "../policy/exchange.js";
 import type { Habits } from "../policy/hop.js";
 import type { Judgement } from "../policy/judge.js";
@@ -15,6 +15,7 @@ import type { Settings } from "./options.js";
 import { outcomeOf } from "./outcome.js";
 import type { Progress } from "./progress.js";
 import { HopReceiver, type Listener, type Reception, type Recipient } from "./receiver.js";
+import type { SerialKey } from "./serial.js";
 import type { SharedKeyGuard } from "./shared-key.js";
 import type { Signals } from "./signals.js";
 import type { Transport } from "./transport.js";
@@ -34,12 +35,14 @@ export interface Shared<Input, Value> extends Reception {
 }
 
 /** One valid request of a batch: how it gets its turn, and how it is sent. */
-export class Item<Input, Value> implements Driver<Buffered>, Recipient {
+export class Item<Input, Value> implements Driver<Buffered, FetchOutcome<Input, Value>>, Recipient {
   readonly habits: Habits;
   readonly aborted: AbortSignal;
   /** Hears of each attempt after the caller's hooks do, so that nothing comes between a write's record and the write. */
   journal: { sending(headers: Hop["headers"]): unknown; retrying(attempts: number): void } | undefined = undefined;
   readonly download: Download | undefined;
+  /** The turn that it holds among requests that go one at a time. */
+  serialKey: SerialKey | undefined = undefined;
 
   constructor(
     private readonly batch: Shared<Input, Value>,
@@ -57,11 +60,14 @@ export class Item<Input, Value> implements Driver<Buffered>, Recipient {
 
   /** Takes the request to its end. It never rejects. If it is called again, the state starts afresh. */
   run(): Promise<FetchOutcome<Input, Value>> {
-    return exchange(this.call, this.batch.policy, this).then((ending) => {
-      this.batch.admission.noteEnding(this.index, this.call, ending.judgement);
-      const outcome = outcomeOf<Input, Value>(this, this.call, ending);
-      return this.download ? this.download.close().then(() => outcome) : outcome;
-    });
+    return exchange(this.call, this.batch.policy, this);
+  }
+
+  conclude(ending: Ending<Buffered>): FetchOutcome<Input, Value> | Promise<FetchOutcome<Input, Value>> {
+    const { batch, download } = this;
+    batch.admission.noteEnding(this.index, this.call, ending.judgement);
+    const outcome = outcomeOf<Input, Value>(this, this.call, ending);
+    return download ? download.close().then(() => batch.afterRun(this, outcome)) : batch.afterRun(this, outcome);
   }
 
   acquire(): Promise<Turn> {

@@ -1,5 +1,5 @@
 import type { Call } from "../policy/call.js";
-import type { Ending } from "../policy/exchange.js";
+import type { Ending } from "../policy/driver.js";
 import { earlierDoubt, recordFinding } from "../policy/explain.js";
 import type { Judgement } from "../policy/judge.js";
 import { withState } from "../policy/stated-error.js";

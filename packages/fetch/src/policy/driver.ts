@@ -4,8 +4,15 @@ import type { Hop, Limits, Reply } from "./reply.js";
 import type { Turn } from "./turn.js";
 import type { FetchRetryEvent } from "./types.js";
 
+/** How a request ended. */
+export interface Ending<Response> {
+  readonly judgement: Judgement<Response>;
+  /** From the start of its first attempt. */
+  readonly durationMs: number;
+}
+
 /** The steps of an exchange that differ between a call of `createFetch` and an item of `fetchAll`. */
-export interface Driver<Response> {
+export interface Driver<Response, Result> {
   readonly habits: Habits;
   /** Ends an attempt in flight. The call's own signal ends only its waits. */
   readonly aborted: AbortSignal | undefined;
@@ -22,4 +29,6 @@ export interface Driver<Response> {
   /** Hears how each attempt ended, before its turn passes to another request. */
   onAttempt?(judgement: Judgement<Response>): void;
   onRetry(event: FetchRetryEvent<Response>): unknown;
+  /** Turns the ending into what the caller gets. */
+  conclude(ending: Ending<Response>): Result | Promise<Result>;
 }

@@ -18,27 +18,24 @@ import { Retries } from "./retries.js";
 import { askJudge, type Ruling } from "./ruling.js";
 import { endTurn, type Turn } from "./turn.js";
 
-/** How a request ended. */
-export interface Ending<Response> {
-  readonly judgement: Judgement<Response>;
-  /** From the start of its first attempt. */
-  readonly durationMs: number;
-}
-
-/** Takes one request to its end: acquire, send, judge, wait, and again. It never rejects. */
-export function exchange<Response>(call: Call, policy: Policy, driver: Driver<Response>): Promise<Ending<Response>> {
+/** Takes one request to its end: acquire, send, judge, wait, and again. Gives what the driver concludes. */
+export function exchange<Response, Result>(
+  call: Call,
+  policy: Policy,
+  driver: Driver<Response, Result>,
+): Promise<Result> {
   // Thousands of a batch's requests wait here, long enough for the collector to count them as old. The exchange is made
   // only after this wait, or its fields would keep every response's garbage alive until a major GC.
   const waiting = driver.acquire();
   if (!waiting) return new Exchange(call, policy, driver, undefined).run();
   return waiting.then(
     (turn) => new Exchange(call, policy, driver, turn).run(),
-    (error) => ({ judgement: { ...NOT_SENT, failure: { error, kind: "final" } }, durationMs: 0 }),
+    (error) => driver.conclude({ judgement: { ...NOT_SENT, failure: { error, kind: "final" } }, durationMs: 0 }),
   );
 }
 
 /** One request from its first turn on. A step gives a promise only when it has to wait, which a plain GET never does. */
-class Exchange<Response> {
+class Exchange<Response, Result> {
   private judgement: Judgement<Response> = NOT_SENT;
   /** What the `headers` option gave for this attempt. */
   private sharedHeaders: HeaderMap;
@@ -54,14 +51,14 @@ class Exchange<Response> {
   constructor(
     private readonly call: Call,
     private readonly policy: Policy,
-    private readonly driver: Driver<Response>,
+    private readonly driver: Driver<Response, Result>,
     private turn: Turn | undefined,
   ) {
     this.sharedHeaders = policy.fixedHeaders;
     this.leftMs = policy.totalTimeoutMs;
   }
 
-  async run(): Promise<Ending<Response>> {
+  async run(): Promise<Result> {
     try {
       do {
         const preparing = this.prepare();
@@ -81,7 +78,8 @@ class Exchange<Response> {
       this.abandon(error);
     }
     const { judgement, firstStartedAt } = this;
-    return { judgement, durationMs: firstStartedAt === undefined ? 0 : performance.now() - firstStartedAt };
+    const durationMs = firstStartedAt === undefined ? 0 : performance.now() - firstStartedAt;
+    return this.driver.conclude({ judgement, durationMs });
   }
 
   private get timeoutMs(): number {
@@ -157,7 +155,7 @@ class Exchange<Response> {
     this.excused = turn ? endTurn(turn, judgement) : false;
     this.turn = undefined;
     if (judgement.state !== "ok") call.body?.close?.();
-    this.leftMs = deadline - performance.now();
+    if (deadline < Infinity) this.leftMs = deadline - performance.now();
   }
 
   /** Waits before another attempt. Gives false at once if there is to be none. */

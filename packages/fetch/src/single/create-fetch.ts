@@ -3,12 +3,10 @@ import type { Throttle } from "@dogged/throttle";
 import { browserPlatform, type Platform } from "../platform/platform.js";
 import { type Call, createCall } from "../policy/call.js";
 import { exchange } from "../policy/exchange.js";
-import { earlierDoubt, recordFinding } from "../policy/explain.js";
 import { policyRules, resolvePolicy } from "../policy/options.js";
 import { withState } from "../policy/stated-error.js";
 import { asRequest, readParts } from "../request/parts.js";
 import { parseUrl } from "../request/url.js";
-import { guardBody } from "./body-guards.js";
 import { type Client, SingleDriver } from "./driver.js";
 import type { CreateFetchOptions, RetryingFetch, RetryingInit } from "./types.js";
 
@@ -37,14 +35,7 @@ export function buildFetch(options: CreateFetchOptions, platform: Platform): Ret
       throw withState(error, "failed");
     }
 
-    const { judgement } = await exchange(call, policy, new SingleDriver(client, call, input, init));
-    const { state, failure, reply } = judgement;
-    if (failure || !reply.response) {
-      reply.discard?.();
-      throw call.write ? withState(failure?.error, state, earlierDoubt(call, judgement)) : failure?.error;
-    }
-    recordFinding(call, judgement);
-    return call.write ? guardBody(reply.response, state) : reply.response;
+    return exchange(call, policy, new SingleDriver(client, call, input, init));
   };
 }
 

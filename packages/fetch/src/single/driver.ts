@@ -3,16 +3,18 @@ import { linkWhile, noop, onAbort, timeoutError } from "@dogged/internal";
 import type { Lane, Permit } from "@dogged/throttle";
 import { failureOfFetch, initOf, type Platform } from "../platform/platform.js";
 import type { Call } from "../policy/call.js";
-import type { Driver } from "../policy/driver.js";
+import type { Driver, Ending } from "../policy/driver.js";
+import { earlierDoubt, recordFinding } from "../policy/explain.js";
 import type { Habits } from "../policy/hop.js";
 import type { Policy } from "../policy/options.js";
 import type { Failure, Hop, Limits, Reply } from "../policy/reply.js";
+import { withState } from "../policy/stated-error.js";
 import { startDeadline, timedOut } from "../policy/timeouts.js";
 import type { Turn } from "../policy/turn.js";
 import type { FetchRetryEvent } from "../policy/types.js";
 import { asRequest } from "../request/parts.js";
 import { decorate, override } from "../response/decorate.js";
-import { withIdleTimeout } from "./body-guards.js";
+import { guardBody, withIdleTimeout } from "./body-guards.js";
 import { cloneOf, discard, inspect } from "./inspect.js";
 import type { CreateFetchOptions, RetryingInit } from "./types.js";
 
@@ -26,7 +28,7 @@ export interface Client {
 }
 
 /** Sends one call of a `createFetch` through fetch. */
-export class SingleDriver implements Driver<Response> {
+export class SingleDriver implements Driver<Response, Response> {
   readonly habits: Habits;
   readonly aborted: AbortSignal | undefined;
   /** Aborts the latest hop. */
@@ -121,6 +123,17 @@ export class SingleDriver implements Driver<Response> {
 
   onRetry(event: FetchRetryEvent<Response>): unknown {
     return this.client.options.onRetry?.(event);
+  }
+
+  conclude({ judgement }: Ending<Response>): Response {
+    const { call } = this;
+    const { state, failure, reply } = judgement;
+    if (failure || !reply.response) {
+      reply.discard?.();
+      throw call.write ? withState(failure?.error, state, earlierDoubt(call, judgement)) : failure?.error;
+    }
+    recordFinding(call, judgement);
+    return call.write ? guardBody(reply.response, state) : reply.response;
   }
 
   private initFor(hop: Hop, signal: AbortSignal): RequestInit {
