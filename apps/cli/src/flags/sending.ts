@@ -17,6 +17,7 @@ export interface SendingOptions {
   /** In milliseconds. */
   maxWait?: number;
   keepGoing?: boolean;
+  hedge?: boolean;
 }
 
 export const DEFAULT_MAX_WAIT_MS = 65 * 60_000;
@@ -36,6 +37,7 @@ export const sendingFlags: FlagGroup<SendingOptions> = {
     flag("--timeout <seconds>", "give an attempt up after this much silence", duration),
     flag("--max-wait <duration>", "the longest wait for a host (default: 65m)", duration),
     flag("--keep-going", "do not stop early when every row is refused"),
+    flag("--no-hedge", "never send a second copy of a GET that stalls"),
     flag("--idempotency-key", "add an Idempotency-Key, which the server honours"),
     flag("--repeatable", "these requests are harmless to send twice"),
   ],

@@ -92,6 +92,7 @@ export function fetchOptions<Input, Value = undefined>(job: Job): NodeFetchAllOp
     headers: sharedHeaders(job),
     maxWaitMs: maxWait,
     keepGoing: options.keepGoing,
+    hedge: options.hedge,
     concurrency: options.concurrency,
     maxAttempts: options.maxAttempts,
     timeoutMs: options.timeout,

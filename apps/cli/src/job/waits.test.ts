@@ -44,3 +44,21 @@ describe.concurrent("long waits", () => {
     expect((await box.run(["urls.txt", "--keep-going"])).stderr).toContain(": 60 failed.");
   });
 });
+
+describe.concurrent("a read that stalls", () => {
+  const stalling = { script: ({ path, visit }) => (path === "/30" && visit === 1 ? "hang" : undefined) };
+
+  test("is sent once more, long before its timeout", async ({ box, expect }) => {
+    const server = await box.serve(stalling);
+    writeUrls(box, server.url);
+    const { code, stderr } = await box.run(["urls.txt", "-v"]);
+    expect([code, /timed out/i.test(stderr)]).toEqual([0, false]);
+  });
+
+  test("waits for its timeout under --no-hedge", async ({ box, expect }) => {
+    const server = await box.serve(stalling);
+    writeUrls(box, server.url);
+    const { code, stderr } = await box.run(["urls.txt", "-v", "--no-hedge", "--timeout", "4"]);
+    expect([code, /timed out/i.test(stderr)]).toEqual([0, true]);
+  });
+});
