@@ -32,6 +32,8 @@ export interface Shared<Input, Value> extends Reception {
   readonly progress: Progress;
   /** Some write may have been sent. */
   hasWritten: boolean;
+  /** Takes what each run of an item ends with. */
+  afterRun(item: Item<Input, Value>, outcome: FetchOutcome<Input, Value>): FetchOutcome<Input, Value>;
 }
 
 /** One valid request of a batch: how it gets its turn, and how it is sent. */
