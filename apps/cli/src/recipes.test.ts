@@ -80,19 +80,26 @@ const cases = {
   },
 
   async "Outlive a token that expires"({ box, api, run }) {
-    // A token lasts for 100 writes, which stands for a few seconds on any machine.
+    // A token lasts for 50 writes, which stands for a few seconds on any machine. It always outlives the resend of a
+    // row that an older one was refused for, however many other writes overtake that.
     const stored = [];
+    const refusedWith = new Map();
+    let newest = 0;
     const server = await api(({ json, headers }, response) => {
-      if (headers.authorization !== `Bearer token-${Math.floor(stored.length / 100) + 1}`) {
+      const token = Number(/^Bearer token-(\d+)$/.exec(headers.authorization)[1]);
+      if (token <= (refusedWith.get(json.visit_id) ?? Math.floor(stored.length / 50))) {
+        refusedWith.set(json.visit_id, token);
         return void response.writeHead(401).end();
       }
+      newest = Math.max(newest, token);
       return { id: stored.push(json.visit_id), signedInAs: headers.authorization };
     });
     box.write("log-in.sh", '#!/bin/sh\necho >> log-ins\necho "token-$(grep -c "" log-ins)"\n');
     chmodSync(box.path("log-in.sh"), 0o755);
     box.write("visits.csv", visits(String));
     expect(await run(server.url)).toMatchObject({ code: 0 });
-    expect([stored.length, new Set(stored).size, box.read("log-ins").length]).toEqual([250, 250, 3]);
+    expect([stored.length, new Set(stored).size, box.read("log-ins").length]).toEqual([250, 250, newest]);
+    expect(newest).toBeGreaterThan(1);
     expect(box.read("results.csv") + box.read("results.csv.journal")).not.toContain("token-");
   },
 
