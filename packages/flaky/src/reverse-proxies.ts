@@ -6,7 +6,7 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listen } from "./listen.js";
+import { freePort } from "./processes.js";
 
 export interface ReverseProxy {
   /** Its origin, with no slash at the end. */
@@ -55,13 +55,10 @@ async function start(
   args: readonly string[],
   configure: (address: string, folder: string) => string,
 ): Promise<ReverseProxy> {
-  // None of these programs can take port 0 and report what it got.
-  const placeholder = await listen(() => {});
-  const url = new URL(placeholder.url);
+  const url = new URL(`http://127.0.0.1:${await freePort()}`);
   const folder = await mkdtemp(join(tmpdir(), `${program}-`));
   const file = join(folder, "config");
   await writeFile(file, configure(url.host, folder));
-  await placeholder.close();
 
   const child = spawn(program, [...args, file], { env: environment(), stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
