@@ -1,11 +1,11 @@
 import { type HaproxyOptions, type NginxOptions, startHaproxy, startNginx } from "@dogged/flaky";
-import { pool } from "@dogged/pool";
-import { barChart, saveChart } from "../kit/chart.js";
 import { start } from "../kit/process.js";
 import { printTable } from "../kit/table.js";
 import type { Service } from "./limiters/service.js";
 import { OURS } from "./servers/clients.js";
 import { race } from "./servers/match.js";
+import { rowOf, saveRanking } from "./servers/report.js";
+import { tournament } from "./servers/tournament.js";
 
 interface Trial extends Service {
   requests: number;
@@ -69,39 +69,7 @@ async function match(trial: Trial, client: string): Promise<{ overIdeal: number;
 
 /** fetchAll with no options beside peers, behind the real nginx, HAProxy and express-rate-limit. */
 export default async function run(): Promise<void> {
-  const pairs = CLIENTS.flatMap((client) => Object.entries(trials).map(([name, trial]) => ({ client, name, trial })));
-  const outcomes = await pool(pairs, ({ trial, client }) => match(trial, client), {
-    concurrency: MATCHES_AT_ONCE,
-  }).toArray();
-  const scores = outcomes.map((outcome) => {
-    if (outcome.state === "failed") throw outcome.error;
-    return { ...outcome.input, ...outcome.value };
-  });
-  const rows = CLIENTS.map((client) => {
-    const own = scores.filter((score) => score.client === client);
-    const mean = own.reduce((product, { overIdeal }) => product * overIdeal, 1) ** (1 / own.length);
-    return { client, own, mean, lost: own.reduce((sum, { lost }) => sum + lost, 0) };
-  });
-
-  printTable(
-    "Time over the ideal",
-    rows.map(({ client, own, mean, lost }) => ({
-      Client: client,
-      ...Object.fromEntries(
-        own.map((each) => [each.name, each.overIdeal.toFixed(2) + (each.lost ? ` (${each.lost} lost)` : "")]),
-      ),
-      "Geometric mean": mean,
-      Lost: lost,
-    })),
-  );
-  const bars = rows
-    .toSorted((a, b) => a.mean - b.mean)
-    .map(({ client, mean, lost }) => ({
-      label: client,
-      value: mean,
-      text: `${mean.toFixed(2)}×${lost ? "" : ", none lost"}`,
-      alert: lost ? `${lost.toLocaleString("en-US")} lost` : undefined,
-      ours: client === OURS,
-    }));
-  saveChart("limiters", barChart({ title: "Time over the ideal behind nginx, HAProxy and express-rate-limit", bars }));
+  const standings = await tournament(CLIENTS, trials, match, MATCHES_AT_ONCE);
+  printTable("Time over the ideal", standings.map(rowOf));
+  saveRanking("limiters", "Time over the ideal behind nginx, HAProxy and express-rate-limit", standings);
 }

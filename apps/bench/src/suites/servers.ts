@@ -1,8 +1,9 @@
 import type { Scenario } from "@dogged/simulator";
-import { barChart, saveChart } from "../kit/chart.js";
 import { printTable } from "../kit/table.js";
-import { clients, OURS } from "./servers/clients.js";
-import { matches, type Score } from "./servers/match.js";
+import { clients } from "./servers/clients.js";
+import { match } from "./servers/match.js";
+import { rowOf, saveRanking } from "./servers/report.js";
+import { tournament } from "./servers/tournament.js";
 
 const servers: Record<string, Scenario> = {
   distant: { requests: 3000, latencyMs: 250, range: 2 },
@@ -15,48 +16,23 @@ const servers: Record<string, Scenario> = {
   outage: { requests: 3000, latencyMs: 150, range: 2, outage: { atMs: 1500, forMs: 4000, status: 503 } },
 };
 
-const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
-const cell = ({ overIdeal, lost }: Score): string => overIdeal.toFixed(2) + (lost ? ` (${lost} lost)` : "");
+const MATCHES_AT_ONCE = 6;
 
-/** fetchAll with no options beside peers, against eight real servers that misbehave. */
+/** fetchAll with no options beside peers, against eight modelled servers that misbehave, on real ports. */
 export default async function run(): Promise<void> {
-  const names = Object.keys(servers);
-  const scenarios = Object.values(servers);
   // These servers take more than four at once, so a peer held to four would only time out.
   const contestants = Object.keys(clients).filter((client) => !client.endsWith(" 4 at once"));
-  const all = await matches(
-    contestants.flatMap((client) => scenarios.map((each) => [each, client] as const)),
-    6,
-  );
-  const rows = contestants.map((client, at) => {
-    const scores = all.slice(at * names.length, (at + 1) * names.length);
-    const mean = Math.exp(sum(scores.map(({ overIdeal }) => Math.log(overIdeal))) / scores.length);
-    const refused = Math.max(...scores.map(({ refusedShare }) => refusedShare));
-    return { client, scores, mean, refused, lost: sum(scores.map(({ lost }) => lost)) };
-  });
-  const total = sum(scenarios.map(({ requests }) => requests)).toLocaleString("en-US");
+  const standings = await tournament(contestants, servers, match, MATCHES_AT_ONCE);
+  const total = Object.values(servers)
+    .reduce((sum, { requests }) => sum + requests, 0)
+    .toLocaleString("en-US");
 
   printTable(
     `Time over the ideal, for ${total} requests in all`,
-    rows.map(({ client, scores, mean, refused, lost }) => ({
-      Client: client,
-      ...Object.fromEntries(scores.map((score, at) => [names[at], cell(score)])),
-      "Geometric mean": mean,
-      Lost: lost,
-      "Most refused, %": 100 * refused,
+    standings.map((standing) => ({
+      ...rowOf(standing),
+      "Most refused, %": 100 * Math.max(...Object.values(standing.scores).map(({ refusedShare }) => refusedShare)),
     })),
   );
-  const bars = rows
-    .toSorted((a, b) => a.mean - b.mean)
-    .map(({ client, mean, lost }) => ({
-      label: client,
-      value: mean,
-      text: `${mean.toFixed(2)}×${lost ? "" : ", none lost"}`,
-      alert: lost ? `${lost.toLocaleString("en-US")} lost` : undefined,
-      ours: client === OURS,
-    }));
-  saveChart(
-    "servers",
-    barChart({ title: `Time over the ideal: ${total} requests to eight misbehaving servers`, bars }),
-  );
+  saveRanking("servers", `Time over the ideal: ${total} requests to eight misbehaving servers`, standings);
 }

@@ -1,4 +1,3 @@
-import { pool } from "@dogged/pool";
 import { idealMs, type Scenario } from "@dogged/simulator";
 import { isolated, start } from "../../kit/process.js";
 
@@ -22,7 +21,7 @@ export async function race(client: string, url: string, requests: number, proces
 }
 
 /** Runs a client against a fresh server on loopback, each in a process of its own. */
-async function match(scenario: Scenario, client: string): Promise<Score> {
+export async function match(scenario: Scenario, client: string): Promise<Score> {
   const { requests, clients = 1 } = scenario;
   const { report: url, child } = await start<string>(new URL("serve.js", import.meta.url), scenario);
   try {
@@ -32,16 +31,4 @@ async function match(scenario: Scenario, client: string): Promise<Score> {
   } finally {
     child.kill();
   }
-}
-
-/** Matches mostly wait, so a few can run side by side. Gives their scores in order. */
-export async function matches(
-  pairs: readonly (readonly [Scenario, client: string])[],
-  concurrency = 4,
-): Promise<Score[]> {
-  const outcomes = await pool(pairs, (pair) => match(...pair), { concurrency }).toArray();
-  return outcomes.map((outcome) => {
-    if (outcome.state === "failed") throw outcome.error;
-    return outcome.value;
-  });
 }
