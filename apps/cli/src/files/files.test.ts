@@ -66,6 +66,39 @@ describe.concurrent("--save", () => {
     expect(parseLines(stdout)).toMatchObject([{ state: "failed", body: "No such file" }, { state: "failed" }]);
   });
 
+  test("an answer that is not the whole file replaces none", async ({ box, api }) => {
+    const server = await api(({ query: { status, range = "" } }, response) => {
+      response.writeHead(Number(status), { "content-range": `bytes ${range}` }).end("new");
+    });
+    const queries = ["status=202", "status=206&range=0-2/9", "status=304", "status=206&range=0-2/3"];
+    box.write("urls.txt", queries.map((query, at) => `${server.url}/${at}?${query}\n`).join(""));
+    for (const at of queries.keys()) box.write(`${at}`, "old");
+    const { stdout } = await box.run(["urls.txt", "--save", "./"]);
+    expect(queries.map((_, at) => box.read(`${at}`))).toEqual(["old", "old", "old", "new"]);
+    expect(parseLines(stdout)).toMatchObject([
+      { state: "failed", error: expect.stringContaining("--retry-if status=202") },
+      { state: "failed", error: expect.stringContaining("only a part") },
+      { state: "failed" },
+      { state: "ok" },
+    ]);
+  });
+
+  test("--retry-if waits for a file that is not ready, and a Range header saves that part", async ({ box, api }) => {
+    const server = await api((_, response) => {
+      if (server.calls.length === 1) response.writeHead(202).end("wait");
+      else response.writeHead(206, { "content-range": "bytes 0-2/9" }).end("new");
+    });
+    const { code } = await box.run([server.url, "--save", "a", "--retry-if", "status=202", "-H", "Range: bytes=0-2"]);
+    expect([code, box.read("a")]).toEqual([0, "new"]);
+  });
+
+  test("a write that is answered 202 stays ok, with that answer in the output and no file", async ({ box, api }) => {
+    const server = await api((_, response) => void response.writeHead(202).end("ticket 7"));
+    const { code, stdout } = await box.run([server.url, "-X", "POST", "--save", "a"]);
+    expect([code, existsSync(box.path("a"))]).toEqual([1, false]);
+    expect(parseLines(stdout)).toMatchObject([{ state: "ok", body: "ticket 7" }]);
+  });
+
   test("a folder alone takes each name from the URL", async ({ box, api }) => {
     const server = await api((call, response) => sendFile(call, response, CONTENT));
     box.write("urls.txt", `${server.url}/x/caf%C3%A9%201.pdf?v=2\n${server.url}/b.pdf\n`);

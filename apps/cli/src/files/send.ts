@@ -4,6 +4,7 @@ import type { Flight } from "../job/recorder.js";
 import { type Extras, send } from "../job/send.js";
 import type { Result } from "../result.js";
 import { download } from "./download.js";
+import { whyNotTheFile, withoutFile } from "./not-the-file.js";
 import type { Files } from "./types.js";
 import { formBody } from "./upload.js";
 
@@ -15,6 +16,8 @@ export function sendFiles(job: Job): AsyncGenerator<Delivery> {
   const { options, stopper } = job;
 
   async function read(response: Response, { input }: { input: Flight }): Promise<Partial<Result>> {
+    const flaw = whyNotTheFile(response, input, job);
+    if (flaw) return withoutFile(response, input, job, flaw);
     const { sent: path, shown } = (input.files as Required<Files>).save;
     try {
       const bytes = await download(response, path);
