@@ -4,7 +4,7 @@ import { MAX_BODY_BYTES, MIB } from "../limits.js";
 import type { Rate } from "../options.js";
 import { createListJudge } from "../pages/judge.js";
 import type { Item } from "../request/build.js";
-import { describeAttempt, type Result, resultOf } from "../result.js";
+import { describeAttempt, resultOf } from "../result.js";
 import type { Job } from "./job.js";
 import { ServerErrors } from "./server-errors.js";
 
@@ -50,7 +50,6 @@ function observers<Input, Value>({
   stopper,
   waiting,
   trace,
-  trial,
 }: Job): NodeFetchAllOptions<Input, Value> {
   const waitsRegardless = options.keepGoing || options.maxWait !== undefined;
   const serverErrors = waitsRegardless ? undefined : new ServerErrors(stopper.fail);
@@ -71,11 +70,10 @@ function observers<Input, Value>({
     },
     onOutcome(outcome) {
       const { index, input, response, state, error, attempts } = outcome;
-      const result = (): Result => resultOf(outcome, secretsOf(input));
       serverErrors?.note(index, response?.status);
       waiting.ended(outcome);
-      trial.ended(input as Item, result);
-      if (attempts > 0) trace?.answered(index, input, response, error ? `${state}: ${result().error}` : state);
+      if (!trace || attempts === 0) return;
+      trace.answered(index, input, response, error ? `${state}: ${resultOf(outcome, secretsOf(input)).error}` : state);
     },
   };
 }

@@ -81,11 +81,16 @@ function resultOfRow({ recorder, builder }: Job, outcome: FetchOutcome<Flight, P
 export async function* send(job: Job, extras: Extras = {}): AsyncGenerator<Delivery> {
   const { options, plan, recorder, stopper, trial } = job;
   const shared = fetchOptions<Flight, Partial<Result>>(job);
-  const run = fetchAll(trial.admit(prepared(plan, recorder, extras)), {
+  const flights = trial.admit(prepared(plan, recorder, extras), (flight) => [flight]);
+  const run = fetchAll(flights, {
     ...shared,
     ...(options.verify !== undefined && (await import("./verify.js")).verifyOptions(job, shared)),
     journal: journalOf(job),
     read: extras.read,
+    onOutcome(outcome) {
+      trial.ended(outcome.input, () => outcome.input.result ?? NOT_REACHED);
+      return shared.onOutcome?.(outcome);
+    },
   });
   stopper.onStop(() => run.stop());
   try {

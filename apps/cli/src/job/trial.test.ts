@@ -25,6 +25,25 @@ describe.concurrent("a job whose every write gets the same answer", () => {
     expect(server.received.map(({ visit }) => visit)).toEqual(Array(200).fill(1));
   });
 
+  test.for([
+    [20, 60],
+    [100, 200],
+  ])("in batches of %i, stops at %i rows", async ([size, sent], { box, expect }) => {
+    const { server } = await job(box, 1000, () => ({ status: 400 }));
+    const { stderr } = await box.run(["in.csv", "--url", server.url, "--batch", `${size}`, "-o", "out.jsonl"]);
+    expect(stderr).toContain(`${sent} failed, ${1000 - sent} unsent`);
+  });
+
+  test("in batches, goes on if some rows of each refused batch are ok", async ({ box, expect }) => {
+    const { server } = await job(box, 200, () => ({
+      status: 400,
+      body: Array.from({ length: 20 }, (_, at) => ({ saved: at > 0 })),
+    }));
+    const byRow = ["--each", "body", "--ok-if", "item.saved", "--fail-if", "item.saved=false"];
+    const { stderr } = await box.run(["in.csv", "--url", server.url, "--batch", "20", ...byRow]);
+    expect(stderr).toContain("190 ok, 10 failed.");
+  });
+
   test("stops for a redirect too", async ({ box, expect }) => {
     const { server, run } = await job(box, 80, ({ method, path }) =>
       method === "POST" ? { status: 301, headers: { location: `${path}/` } } : {},

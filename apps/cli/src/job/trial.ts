@@ -1,29 +1,27 @@
 import { causeOf } from "../report/cause.js";
-import { isWrite } from "../request/build.js";
+import { type Item, isWrite } from "../request/build.js";
 import type { Result } from "../result.js";
 
-/** This many writes may leave before any has shown that the job can work. */
-const TRIAL_WRITES = 50;
+/** This many rows may be sent before any has shown that the job can work. */
+const TRIAL_ROWS = 50;
+/** One bad row can get a whole batch refused, so a single request is never enough to stop a job. */
+const LEAST_REQUESTS = 2;
 
 /** These say nothing against the job: sign-in and limits have their own rules, and a 409 is a row that exists. */
 const NOT_EVIDENCE = new Set([401, 403, 408, 409, 425, 429]);
 
-interface Request {
-  method: string;
-  url: string;
-  /** The row as JSON. */
-  input?: string;
-}
+type Source<Each> = Iterable<Each> | AsyncIterable<Each>;
 
 /**
- * Stops a job of writes that is wrong as a whole, such as by a mistyped URL or field. The first writes are a trial,
+ * Stops a job of writes that is wrong as a whole, such as by a mistyped URL or field. The first rows are a trial,
  * and the rest wait until one of those ends differently from the others. If none does, the rest are not sent.
  */
 export class Trial {
   #isOver: boolean;
   #origin: string | undefined;
-  #admitted = 0;
-  #refused = 0;
+  #requests = 0;
+  #admittedRows = 0;
+  #refusedRows = 0;
   #first: { cause: string; error: string } | undefined;
   #wake: (() => void) | undefined;
 
@@ -34,40 +32,46 @@ export class Trial {
     this.#isOver = !isNeeded;
   }
 
-  /** Passes requests on, and holds back those after the trial. Each must be reported to `ended`. */
-  admit<Each extends Request>(requests: Iterable<Each> | AsyncIterable<Each>): Iterable<Each> | AsyncIterable<Each> {
-    return this.#isOver ? requests : this.#hold(requests);
+  /** Passes requests on, and holds back those after the trial. Each of their rows must be reported to `ended`. */
+  admit<Request>(requests: Source<Request>, rowsOf: (request: Request) => Item[]): Source<Request> {
+    return this.#isOver ? requests : this.#hold(requests, rowsOf);
   }
 
   /** `result` is asked only while the trial lasts. */
-  ended({ method, input = "null" }: Request, result: () => Result): void {
+  ended({ method, input }: Item, result: () => Result): void {
     if (this.#isOver) return;
     const { state, status = 500, error = "" } = result();
     const isGone = method === "DELETE" && (status === 404 || status === 410);
     const cause = causeOf(error, status, input);
     this.#first ??= { cause, error };
     this.#isOver = state === "ok" || status >= 500 || NOT_EVIDENCE.has(status) || isGone || cause !== this.#first.cause;
-    if (this.#isOver || ++this.#refused === TRIAL_WRITES) this.#wake?.();
+    if (this.#isOver || ++this.#refusedRows >= this.#admittedRows) this.#wake?.();
   }
 
-  async *#hold<Each extends Request>(requests: Iterable<Each> | AsyncIterable<Each>): AsyncGenerator<Each> {
+  async *#hold<Request>(requests: Source<Request>, rowsOf: (request: Request) => Item[]): AsyncGenerator<Request> {
     for await (const request of requests) {
-      if (!this.#isOver && !(await this.#mayLeave(request))) return;
+      if (!this.#isOver && !(await this.#mayLeave(rowsOf(request)))) return;
       yield request;
     }
   }
 
-  async #mayLeave({ method, url }: Request): Promise<boolean> {
-    const { origin } = new URL(url);
+  async #mayLeave(rows: Item[]): Promise<boolean> {
+    const [first] = rows;
+    if (!first) return true;
+    const { origin } = new URL(first.url);
     this.#origin ??= origin;
     // Reads do no harm, and one server's answers say nothing of another's.
-    this.#isOver = !isWrite(method) || origin !== this.#origin;
-    if (this.#isOver || ++this.#admitted <= TRIAL_WRITES) return true;
-    if (this.#refused < TRIAL_WRITES) await new Promise<void>((resolve) => (this.#wake = resolve));
+    this.#isOver = !isWrite(first.method) || origin !== this.#origin;
+    if (this.#isOver || this.#admittedRows < TRIAL_ROWS || this.#requests < LEAST_REQUESTS) {
+      this.#requests++;
+      this.#admittedRows += rows.length;
+      return true;
+    }
+    if (this.#refusedRows < this.#admittedRows) await new Promise<void>((resolve) => (this.#wake = resolve));
     if (this.#isOver) return true;
     this.stop(
       new Error(
-        `the first ${TRIAL_WRITES} writes all got the same answer, so no more were sent. To send them regardless, pass --keep-going.\n  ${this.#first?.error}`,
+        `the first ${this.#admittedRows} writes all got the same answer, so no more were sent. To send them regardless, pass --keep-going.\n  ${this.#first?.error}`,
       ),
     );
     return false;
