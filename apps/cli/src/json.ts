@@ -18,29 +18,48 @@ export function isJson(text: string): boolean {
   }
 }
 
-/** Replaces each number in valid JSON. A pattern that matched whole strings would overflow the stack on a long one. */
-function replaceNumbers(text: string, replace: (digits: string) => string): string {
+/** Puts quotes around each number in valid JSON that a double would respell. */
+function quoteInexactNumbers(text: string): string {
+  const pieces: string[] = [];
+  let copiedTo = 0;
   let inString = false;
-  return text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+  // A pattern that matched whole strings would overflow the stack on a long one.
+  for (const { 0: token, index } of text.matchAll(/\\.|"|-?\d[\d.eE+-]*/g)) {
     if (token === '"') inString = !inString;
-    return inString || token === '"' ? token : replace(token);
-  });
+    else if (!inString && String(Number(token)) !== token) {
+      pieces.push(text.slice(copiedTo, index), token);
+      copiedTo = index + token.length;
+    }
+  }
+  pieces.push(text.slice(copiedTo));
+  return pieces.join('"');
+}
+
+/** Changes `plain` in place: a number that `quoted`, which has the same shape, holds as text becomes `Digits`. */
+function restoreDigits(plain: Json, quoted: Json): Json {
+  if (typeof plain === "number" && typeof quoted === "string") return new Digits(quoted);
+  if (Array.isArray(plain)) {
+    for (const [at, item] of plain.entries()) plain[at] = restoreDigits(item, (quoted as Json[])[at] as Json);
+  } else if (isObject(plain)) {
+    for (const [name, item] of Object.entries(plain)) {
+      plain[name] = restoreDigits(item, (quoted as JsonObject)[name] as Json);
+    }
+  }
+  return plain;
 }
 
 /** `JSON.parse`, with every number intact. Node 20 does not show a reviver the source text. */
 export function parse(text: string): Json {
   const plain: Json = JSON.parse(text);
   if (!/\d{16}|\d[.eE]|-0/.test(text)) return plain;
-  const numbers: Digits[] = [];
-  const numbered = replaceNumbers(text, (digits) => String(numbers.push(new Digits(digits)) - 1));
-  if (numbers.every(({ text }) => String(Number(text)) === text)) return plain;
-  return JSON.parse(numbered, (_, value) => (typeof value === "number" ? numbers[value] : value));
+  const quoted = quoteInexactNumbers(text);
+  return quoted.length === text.length ? plain : restoreDigits(plain, JSON.parse(quoted));
 }
 
 const isFlat = (value: object): boolean => Object.values(value).every((item) => typeof item !== "object" || !item);
 
 /** Most text needs no escape, and testing for that is quicker than calling `JSON.stringify`. */
-const quoted = (text: string): string => (/["\\\p{Cc}\p{Cs}]/u.test(text) ? JSON.stringify(text) : `"${text}"`);
+const stringOf = (text: string): string => (/["\\\p{Cc}\p{Cs}]/u.test(text) ? JSON.stringify(text) : `"${text}"`);
 
 interface Field {
   name: string;
@@ -48,7 +67,7 @@ interface Field {
   before: string;
 }
 
-const fieldOf = (name: string, at: number): Field => ({ name, before: `${at > 0 ? "," : ""}${quoted(name)}:` });
+const fieldOf = (name: string, at: number): Field => ({ name, before: `${at > 0 ? "," : ""}${stringOf(name)}:` });
 
 let last: { names: string[]; fields: Field[] } = { names: [], fields: [] };
 
@@ -62,7 +81,7 @@ function sortedFields(names: string[]): Field[] {
 
 /** `JSON.stringify`, with every number intact. With `sorted`, the order of fields makes no difference. */
 export function stringify(value: Json, sorted = false): string {
-  if (typeof value === "string") return quoted(value);
+  if (typeof value === "string") return stringOf(value);
   if (value instanceof Digits) return value.text;
   if (typeof value !== "object" || value === null || (!sorted && isFlat(value))) return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map((item) => stringify(item, sorted))}]`;

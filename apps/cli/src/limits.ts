@@ -9,6 +9,8 @@ export const MAX_ROW_CELLS = 100_000;
 export const ROW_TOO_WIDE = "the row has more than the limit of 100,000 cells";
 
 export const MAX_JSON_DEPTH = 500;
+/** The names and values in one row, at every depth. A number of two bytes can take fifty once it is parsed. */
+export const MAX_JSON_VALUES = 1_000_000;
 
 /** One response, after decompression. */
 export const MAX_BODY_BYTES = 64 * MIB;

@@ -44,8 +44,7 @@ export class Margins {
     const key = record.cells[this.#keyColumn] ?? null;
     const label = isFilled(key) ? key : record.cells.find(isFilled);
     if (typeof label === "string") {
-      const endsCodeBlock = label === "```";
-      if (endsCodeBlock || this.#isTotal(label, record) || this.#isNote(key, record, afterBlank)) return label;
+      if (this.#isTotal(label, record) || this.#isNote(key, record, afterBlank)) return label;
     }
     this.#rows++;
     this.#keysAreData &&= isDatum(key);

@@ -40,6 +40,7 @@ describe.concurrent("CSV", () => {
     ["under a title", `"Visits" for March, 2024\n;;\n${separated(";")}`],
     ["under a title with a comma", `Visits, March 2024\n${clean}`],
     ["under export details", `Created by,Ann\nDate,2024-03-01\n\n${clean}`],
+    ["in a Markdown code block", `\`\`\`csv\n${clean}\`\`\`\n`],
     ["under group names", `Who,,\n${clean}`],
     ["under comments", `# visits, by site, for March\n# second draft\n${clean}`],
     [
@@ -94,11 +95,16 @@ describe.concurrent("CSV", () => {
   test.for<[string, string, RegExp]>([
     ["a repeated id", "id,b\n1,x\n1,y\n", /line 3: the id "1" is also on line 2/],
     ["no rows", "id,b\n", /no rows/],
+    [
+      "a huge row of numbers",
+      `{"id":1,"b":[${"1.50,".repeat(2_800_000)}1]}`,
+      /line 1: .*limit of 1,000,000 names and values/,
+    ],
     ["a huge row of commas", `id,b\n1,x\n${",".repeat(2 ** 25)}`, /line 3: .*limit of 100,000 cells/],
   ])("exits with 2 for %s, in a small heap", async ([, content, message], { box, expect }) => {
-    box.write("in.csv", content);
+    box.write("in", content);
     const env = { NODE_OPTIONS: "--max-old-space-size=64" };
-    expect(await box.run(["in.csv", "--dry-run", ...BY_ID], { env })).toEqual({
+    expect(await box.run(["in", "--dry-run", ...BY_ID], { env })).toEqual({
       code: 2,
       stdout: "",
       stderr: expect.stringMatching(message),
@@ -152,6 +158,7 @@ describe.concurrent("CSV", () => {
       ["a missing column", "key,b\n1,x\n", /line 1: no single column is named "id".*"key", "b"/],
       ["a repeated column", "id,b,b\n1,x,y\n", /two columns are named "b"/],
       ["a spreadsheet error", "id,b\n1,#REF!\n", /line 2: column "b" holds the spreadsheet error #REF!/],
+      ["text after a code block", "```\nid,b\n1,x\n```\nSo, done", /line 5: .*after the end of the code block/],
       ["a huge row", `id,b\n1,${"x".repeat(17 * 2 ** 20)}`, /line 2: .*limit of 16 MiB/],
       ["rows with no URL", "id,b\n1,2\n", /need a --url/, []],
     ],
@@ -168,9 +175,14 @@ describe.concurrent("JSON", () => {
   test.for([
     ["lines", `${rows.join("\r\n\r\n")}`],
     ["an array", `\uFEFF[\n  ${rows.join(",\n  ")},\n]\n`],
+    ["lines with comments between", `${rows.join(' // first\n# {"id":1}\n')}\n// end`],
     ["indented objects", rows.join("\n").replaceAll(',"', ',\n  "')],
   ])("reads %s digit for digit", async ([, content], { box, expect }) => {
     expect(bodiesOf(await preview(box, "in", content, BY_ID))).toEqual(rows);
+  });
+
+  test("reads an array in a Markdown code block", async ({ box, expect }) => {
+    expect(bodiesOf(await preview(box, "in.json", `\`\`\`json\n[${rows}]\n\`\`\`\n`, BY_ID))).toEqual(rows);
   });
 
   refuses(
@@ -178,6 +190,9 @@ describe.concurrent("JSON", () => {
     [
       ["a broken row", '{"id":1}\n{"id":007}\n', /line 2: the row is not valid JSON/],
       ["rows wrapped in an object", '{"data":[{"id":1},{"id":2}]}', /its rows may be those in "data"/, POST],
+      ["a block comment", '{"id":1}\n/*\n{"id":2}\n*/', /line 2: expected a JSON object, and found "\/"/],
+      ["NaN", '{"id":1,"a":"it\'s","b":NaN}', /line 1: .*JSON has no NaN/],
+      ["a trailing comma", '{"id":1,"a":"NaN",}', /line 1: .*comma before a closing bracket/],
       ["a row cut short", '{"id":1}\n{"id":2,\n', /line 2: the row is not closed/],
       ["an array cut short", '[{"id":1},\n', /array is not closed/],
       ["a missing field", '{"id":1}\n{"key":2}', /line 2: there is no field "id"; the row has "key"/],

@@ -9,6 +9,9 @@ const SPREADSHEET_ERROR =
   /^#(?:N\/A|NAME\?|GETTING_DATA|(?:REF|DIV\/0|VALUE|NUM|NULL|SPILL|CALC|BUSY|BLOCKED|CONNECT|FIELD|UNKNOWN|PYTHON|ERROR)!)$/;
 const PICK_LINES = "Say which lines are the table, header first, with --lines";
 
+/** A table that is copied from Markdown comes with its fences. The opening one is skipped as a title. */
+const endsCodeBlock = ({ cells }: Cells): boolean => cells.length === 1 && cells[0] === "```";
+
 function columnsOf(header: Header, { names }: Wanted, picked: boolean): string[] {
   const columns = namesOf(header);
   while (columns.at(-1) === "") columns.pop();
@@ -52,6 +55,7 @@ export async function* readTable(
   const margins = new Margins(columns);
   let count = 0;
   let afterBlank = false;
+  let afterFence = false;
 
   /** A data frame is saved with an index in a first column that has no name. It is not data, and is left out. */
   const isIndex = (at: number, cell: Json): boolean =>
@@ -59,6 +63,7 @@ export async function* readTable(
 
   function checkIsData(record: Cells): void {
     const { line } = record;
+    if (afterFence) throw badLine(line, `this is after the end of the code block. ${PICK_LINES}.`);
     const footer = margins.footerIn(record, afterBlank);
     if (footer !== undefined) {
       throw badLine(line, `${quote(footer)} looks like a footer, not data. ${PICK_LINES} ${header.line}-${line - 1}`);
@@ -111,7 +116,9 @@ export async function* readTable(
     const rows: Row[] = [];
     for (const record of batch) {
       if (record.line <= header.line || record.line > last) continue;
-      const isBlank = !record.cells.some(isFilled);
+      const isFence = !range && endsCodeBlock(record);
+      afterFence ||= isFence;
+      const isBlank = isFence || !record.cells.some(isFilled);
       if (!isBlank && !repeatsHeader(record)) rows.push(rowOf(record));
       afterBlank = isBlank;
     }
