@@ -24,6 +24,17 @@ const OWN_TIMEOUT = /* @__PURE__ */ Symbol.for("dogged.timeout");
 /** Whether dogged made this reason for an abort. Any other is the caller's own, and must be left alone. */
 export const isOwnTimeout = (reason: unknown): reason is Error => OWN_TIMEOUT in Object(reason);
 
+/** The key under which a time limit's signal hears of a write. */
+const ON_WRITE = /* @__PURE__ */ Symbol.for("dogged.onWrite");
+
+/**
+ * Says that a write was sent under `signal`. If that is a time limit's, its timeout and those of its parents will have
+ * `retryable: false`, wherever the work has got to by then. Any other signal is left alone.
+ */
+export function noteWrite(signal: AbortSignal | undefined): void {
+  (signal as { [ON_WRITE]?(): void } | undefined)?.[ON_WRITE]?.();
+}
+
 /** The stream that goes on working after `result` is returned: the result itself, or a response's body. */
 export const streamOf = (result: unknown): ReadableStream | undefined =>
   ([result, (result as Response | undefined)?.body] as (ReadableStream | undefined)[]).find((part) => part?.getReader);
@@ -35,16 +46,21 @@ export function startTimeLimit(signals: readonly (AbortSignal | undefined)[], ti
   const controller = new AbortController();
   const abort = (reason: unknown): void => controller.abort(reason);
   const cleanups = parents.map((parent) => onAbort(parent, abort));
+  let hasWritten = false;
+  const onWrite = (): void => {
+    hasWritten = true;
+    parents.forEach(noteWrite);
+  };
   const { option, ms } = timeout;
   if (ms) {
     const expire = (): void => {
-      const error = Object.assign(timeoutError(option, ms), { retryable: timeout.isRetryable() });
+      const error = Object.assign(timeoutError(option, ms), { retryable: !hasWritten && timeout.isRetryable() });
       abort(Object.defineProperty(error, OWN_TIMEOUT, { value: true }));
     };
     cleanups.push(startTimer(ms, expire));
   }
   return {
-    signal: controller.signal,
+    signal: Object.defineProperty(controller.signal, ON_WRITE, { value: onWrite }),
     release(result) {
       for (const cleanup of cleanups) cleanup();
       const stream = streamOf(result);

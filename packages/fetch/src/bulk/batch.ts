@@ -1,8 +1,9 @@
-import { isOwnTimeout, noop, onAbort } from "@dogged/internal";
+import { isFinal, isOwnTimeout, noop, noteWrite, onAbort } from "@dogged/internal";
 import { PoolError } from "@dogged/pool";
 import { createCall } from "../policy/call.js";
 import type { Habits } from "../policy/hop.js";
 import type { Policy } from "../policy/options.js";
+import { copyError } from "../policy/stated-error.js";
 import { addressOf } from "../request/address.js";
 import { Admission } from "./admission.js";
 import { Backlog } from "./backlog.js";
@@ -36,7 +37,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   readonly progress: Progress;
   readonly deadlines = new Deadlines();
   readonly keys = new SharedKeyGuard();
-  hasWritten = false;
+  private rerunWritesTwice = false;
   private readonly serial = new Serial();
   private readonly signals = new Signals();
   private readonly settler: Settler<Input, Value> | undefined;
@@ -69,17 +70,31 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
 
   /** Ends everything. */
   abort(reason?: unknown): void {
-    this.signals.abort(this.forbidRerun(reason));
+    // A retry's timeout may come through `AbortSignal.any`, which hides the retry's signal from `noteWrite`.
+    if (isOwnTimeout(reason)) Object.assign(reason, this.rerunFields());
+    this.signals.abort(reason);
     this.backlog.lift();
   }
 
-  /**
-   * Marks an error that ends the batch, so that a retry loop around it does not send its writes again. A journal makes
-   * a rerun safe, and an error of the caller's own is left alone.
-   */
+  onWrite(): void {
+    // A journal makes it safe to run the batch again.
+    if (this.rerunWritesTwice || this.settings.journal) return;
+    this.rerunWritesTwice = true;
+    noteWrite(this.settings.signal);
+  }
+
+  /** What to throw for the error that ends the batch, so that a retry loop around it does not send its writes again. */
   forbidRerun(error: unknown): unknown {
-    const isOurs = error instanceof PoolError || isOwnTimeout(error);
-    return isOurs && this.hasWritten && !this.settings.journal ? Object.assign(error, { retryable: false }) : error;
+    return this.rerunWritesTwice && !isFinal(error) ? copyError(error, this.rerunFields()) : error;
+  }
+
+  /** The error for a `toArray()` that was cut short. */
+  cutShort(outcomes: FetchOutcome<Input, Value>[], cause: unknown): PoolError {
+    return Object.assign(new PoolError(outcomes, cause), this.rerunFields());
+  }
+
+  private rerunFields(): { retryable?: false } {
+    return this.rerunWritesTwice ? { retryable: false } : {};
   }
 
   /** Never rejects: an invalid request has an outcome too. */

@@ -1,5 +1,5 @@
 import { check, isThenable, type Rule } from "@dogged/internal";
-import { type Outcome, PoolError, type PoolProgress, pool } from "@dogged/pool";
+import { type Outcome, type PoolError, type PoolProgress, pool } from "@dogged/pool";
 import { Batch } from "./batch.js";
 import { resolveSettings } from "./options.js";
 import { sizeOf } from "./outcome.js";
@@ -74,7 +74,7 @@ export function runBatch<Input, Value>(
     batch.progress.finish();
     const failure = hookFailure;
     hookFailure = undefined;
-    if (failure) throw failure.error;
+    if (failure) rethrow(failure.error);
     return step;
   }
 
@@ -94,10 +94,10 @@ export function runBatch<Input, Value>(
     async toArray() {
       batch.backlog.lift();
       const outcomes = await run.toArray().catch((error: PoolError<Outcome<Input, Result>>) => {
-        throw batch.forbidRerun(new PoolError(error.outcomes.map(unwrap), batch.forbidRerun(error.cause)));
+        throw batch.cutShort(error.outcomes.map(unwrap), error.cause);
       });
       batch.progress.finish();
-      if (hookFailure) rethrow(new PoolError(outcomes.map(unwrap), hookFailure.error));
+      if (hookFailure) throw batch.cutShort(outcomes.map(unwrap), hookFailure.error);
       return outcomes.map(unwrap);
     },
     stop,

@@ -30,8 +30,8 @@ export interface Shared<Input, Value> extends Reception {
   readonly hedging: Hedging | undefined;
   readonly keys: SharedKeyGuard;
   readonly progress: Progress;
-  /** Some write may have been sent. */
-  hasWritten: boolean;
+  /** Hears that a write is about to be sent. */
+  onWrite(): void;
   /** Takes what each run of an item ends with. */
   afterRun(item: Item<Input, Value>, outcome: FetchOutcome<Input, Value>): FetchOutcome<Input, Value>;
 }
@@ -90,7 +90,7 @@ export class Item<Input, Value> implements Driver<Buffered, FetchOutcome<Input, 
     const { method, url, headers, payload } = hop;
     if (write) {
       this.batch.keys.check(index, hop);
-      this.batch.hasWritten = true;
+      this.batch.onWrite();
     }
     if (payload) this.batch.backlog.noteRequest(payload);
     const { beforeSend } = this.batch.settings;

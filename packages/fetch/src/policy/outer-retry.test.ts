@@ -1,6 +1,6 @@
 import { retry } from "@dogged/retry";
-import { expect, test } from "vitest";
-import { brisk, faulty, one, runProgram, serve } from "../../test/support.js";
+import { expect, test, vi } from "vitest";
+import { brisk, collect, faulty, one, runProgram, serve, useFakeTime } from "../../test/support.js";
 import { createFetch, ensureOk, fetchAll } from "../index.js";
 
 const atOnce = { backoff: () => 0 };
@@ -56,4 +56,66 @@ test("the error of an aborted batch of writes stops an outer retry, and the reas
   const outcomes = fetchAll([post(server.url)], { signal: controller.signal }).toArray();
   await expect(outcomes).rejects.toMatchObject({ name: "PoolError", retryable: false });
   expect(Object.keys(reason)).toEqual([]);
+});
+
+class Shutdown extends Error {}
+
+/** Each makes a batch of one request that `error` cuts short once the request has been sent. */
+const interruptions = {
+  "its signal": (request, error, fetch) => {
+    const controller = new AbortController();
+    return fetchAll([request], { fetch, signal: controller.signal, onOutcome: () => controller.abort(error) });
+  },
+  "a hook": (request, error, fetch) => fetchAll([request], { fetch, onOutcome: () => Promise.reject(error) }),
+  "its source": (request, error, fetch) => {
+    function* source() {
+      yield request;
+      throw error;
+    }
+    return fetchAll(source(), { fetch });
+  },
+};
+
+test.each(Object.keys(interruptions))("a loop over a batch that %s ends is run again only if it reads", async (way) => {
+  const original = Object.freeze(new Shutdown("Enough"));
+  const attempt = async (method) => {
+    const fetch = vi.fn(async () => new Response());
+    const work = () => collect(interruptions[way]({ url: "http://127.0.0.1/", method }, original, fetch));
+    return { error: await retry(work, atOnce).catch((error) => error), sent: fetch.mock.calls.length };
+  };
+  const [write, read] = [await attempt("POST"), await attempt("GET")];
+  expect([write.sent, read.sent]).toEqual([1, 3]);
+  expect(write.error).toBeInstanceOf(Shutdown);
+  expect(write.error).toMatchObject({ message: "Enough", retryable: false });
+  expect(write.error.cause).toBe(original);
+  expect(read.error).toBe(original);
+});
+
+const never = () => new Promise(() => {});
+
+test.each(
+  Object.entries({
+    "in the loop over a batch that has ended": async (request, options) => {
+      for await (const _ of fetchAll([request], options)) await never();
+    },
+    "after a batch": (request, options) => fetchAll([request], options).toArray().then(never),
+    "after a single call": ({ url, method }, { fetch, signal }) =>
+      createFetch({ fetch })(url, { method, signal }).then(never),
+    "after a batch in an inner retry": (request, { fetch, signal }) =>
+      retry((inner) => fetchAll([request], { fetch, signal: inner.signal }).toArray(), {
+        signal,
+        timeoutMs: 9000,
+      }).then(never),
+  }),
+)("a timeout %s is retried only if nothing was written", async (_, work) => {
+  useFakeTime();
+  const sent = [];
+  const fetch = async (_url, { method }) => sent.push(method) && new Response();
+  for (const method of ["POST", "GET"]) {
+    const attempt = ({ signal }) => work({ url: "http://127.0.0.1/", method }, { fetch, signal });
+    const ended = retry(attempt, { ...atOnce, timeoutMs: 1000 }).catch((error) => error.name);
+    await vi.advanceTimersByTimeAsync(5000);
+    expect(await ended).toBe("TimeoutError");
+  }
+  expect(sent).toEqual(["POST", "GET", "GET", "GET"]);
 });

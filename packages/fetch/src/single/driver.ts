@@ -1,5 +1,5 @@
 import { needsBody } from "@dogged/answers";
-import { linkWhile, noop, onAbort, timeoutError } from "@dogged/internal";
+import { linkWhile, noop, noteWrite, onAbort, timeoutError } from "@dogged/internal";
 import type { Lane, Permit } from "@dogged/throttle";
 import { failureOfFetch, initOf, type Platform } from "../platform/platform.js";
 import type { Call } from "../policy/call.js";
@@ -128,6 +128,7 @@ export class SingleDriver implements Driver<Response, Response> {
   conclude({ judgement }: Ending<Response>): Response {
     const { call } = this;
     const { state, failure, reply } = judgement;
+    if (call.write && (state === "ok" || state === "unknown")) noteWrite(call.signal);
     if (failure || !reply.response) {
       reply.discard?.();
       throw call.write ? withState(failure?.error, state, earlierDoubt(call, judgement)) : failure?.error;
