@@ -1,12 +1,10 @@
 import type { Socket } from "node:net";
 import { noop } from "@dogged/internal";
 import { type buildConnector, Client, type Dispatcher, EnvHttpProxyAgent } from "undici";
+import { MOST_HEADER_BYTES } from "./answer-mender.js";
 import { FRESH_MS } from "./pauses.js";
 import type { Route } from "./route.js";
-import { ignoreContinue, readBeforeFailing } from "./socket-fixes.js";
-
-/** Node's default is 16 KiB, which some sites pass with their cookies and policies. Browsers take 256 KiB. */
-const MOST_HEADER_BYTES = 300 * 1024;
+import { mendAnswers, readBeforeFailing } from "./socket-fixes.js";
 
 /** One connection to one origin, for one request at a time. It reconnects by itself when it has been closed. */
 export class Connection {
@@ -53,7 +51,7 @@ export class Connection {
         this.connecting = undefined;
         if (socket) {
           this.provenAt = Date.now();
-          this.expectAnswer = ignoreContinue(socket);
+          this.expectAnswer = mendAnswers(socket);
           readBeforeFailing(socket);
         }
         callback(...result);

@@ -1,7 +1,5 @@
 import type { Socket } from "node:net";
-
-const CONTINUE = /^HTTP\/1\.[01] 100[ \r]/;
-const CONTINUE_BYTES = "HTTP/1.1 100 ".length;
+import { AnswerMender } from "./answer-mender.js";
 
 /**
  * Lets an answer be read before a write's error closes the socket. A server that refuses a large body answers at once
@@ -19,21 +17,14 @@ export function readBeforeFailing(socket: Socket): void {
   if (writev) socket._writev = (chunks, done) => writev.call(socket, chunks, later(done));
 }
 
-/**
- * Turns a `100 Continue` that was not asked for into a 102, which undici skips. It takes a 100 for a broken answer,
- * though HTTP tells clients to ignore one. Call the result each time that a new answer is due.
- */
-export function ignoreContinue(socket: Socket): () => void {
-  let answerIsDue = false;
+/** Passes all that `socket` reads through a mender. Call the result each time that a new answer is due. */
+export function mendAnswers(socket: Socket): () => void {
+  const mender = new AnswerMender();
   const { push } = socket;
-  socket.push = (chunk: Buffer | null, encoding) => {
-    // Most answers begin "HTTP/1.1 2", and are not decoded.
-    const informational = answerIsDue && chunk?.[9] === 0x31;
-    if (informational && CONTINUE.test(chunk.toString("latin1", 0, CONTINUE_BYTES))) chunk.write("102", 9);
-    answerIsDue = false;
-    return push.call(socket, chunk, encoding);
+  socket.push = (read: Buffer | string | null, encoding) => {
+    if (read === null) return push.call(socket, null);
+    // A socket that a mock feeds may be given text.
+    return push.call(socket, mender.mend(Buffer.isBuffer(read) ? read : Buffer.from(read, encoding)));
   };
-  return () => {
-    answerIsDue = true;
-  };
+  return () => mender.expectAnswer();
 }

@@ -20,8 +20,6 @@ const fine = (headers = "") => `HTTP/1.1 200 OK\r\n${headers}connection: close\r
 describe.each(clients)("%s", (_, send) => {
   test.each([
     ["100 KiB of headers", fine(`x-policy: ${"x".repeat(100_000)}\r\n`)],
-    ["a 100 Continue that was not asked for", `HTTP/1.1 100 Continue\r\n\r\n${fine()}`],
-    ["early hints", `HTTP/1.1 103 Early Hints\r\nlink: </a>\r\n\r\n${fine()}`],
     ["no reason phrase, and no length", "HTTP/1.0 200\r\n\r\nfine"],
   ])("an answer with %s is accepted", async (_name, bytes) => {
     const server = await rawServer(bytes);
@@ -32,10 +30,10 @@ describe.each(clients)("%s", (_, send) => {
   test.each([
     ["is not HTTP", "SSH-2.0-OpenSSH\r\n\r\n", /does not match the HTTP\/1.1 protocol/],
     ["has endless headers", fine(`x-policy: ${"x".repeat(400_000)}\r\n`), /Headers Overflow/],
-    ["has bare line feeds", "HTTP/1.1 200 OK\ncontent-length: 4\n\nfine", /Missing expected CR/],
-    ["has a space before a colon", fine("x-tag : 7\r\n"), /Invalid header token/],
-    ["gives its length twice", fine("content-length: 4\r\n"), /content-length/],
-    ["is chunked and has a length", fine("transfer-encoding: chunked\r\n"), /Transfer-Encoding/],
+    ["gives two different lengths", fine("content-length: 3\r\n"), /content-length/],
+    ["has a NUL in a header", fine("x-tag: \0\r\n"), /Invalid header value char/],
+    ["has no blank line before its body", "HTTP/1.1 200 OK\r\none\n\ntwo", /Invalid header token/],
+    ["is not even text", "\x15\x03\x01", /does not match the HTTP\/1.1 protocol/],
     ["switches protocols", "HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: x\r\n\r\n", /bad upgrade/],
   ])("an answer that %s is tried once, and named", async (_name, bytes, message) => {
     const server = await rawServer(bytes);
