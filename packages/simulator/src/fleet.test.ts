@@ -1,5 +1,5 @@
 import { createThrottle, type ThrottleOptions } from "@dogged/throttle";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { limiterOf } from "./limiters.js";
 import { ModelStore } from "./model-store.js";
 import { seeded } from "./random.js";
@@ -8,6 +8,7 @@ import { VirtualClock } from "./virtual-clock.js";
 
 const times = <T>(count: number, make: (index: number) => T) => Array.from({ length: count }, (_, i) => make(i));
 const rate = { limit: 100, perMs: 1000 };
+const twoASecond = { limit: 2, perMs: 1000 };
 const byCost = { ...rate, cost: (cost: number) => cost };
 
 /** Members that call through `wrap`, in virtual time. A call takes 20 ms. */
@@ -16,13 +17,16 @@ function modelFleet(seed = 1) {
   const clock = new VirtualClock(random);
   const ledger = new ModelStore(clock);
   const sent: { member: unknown; at: number; cost: number }[] = [];
+  const inFlight = { now: 0, most: 0 };
   const sleep = (ms: number) => new Promise<void>((wake) => clock.after(ms, wake));
   function join(options: ThrottleOptions<[number]> = { rate }) {
     const store = ledger.connect(() => member.isCut);
     const throttle = createThrottle({ ...options, store });
-    const call = throttle.wrap((cost: number) => {
+    const call = throttle.wrap(async (cost: number) => {
       sent.push({ member, at: clock.now(), cost });
-      return sleep(20);
+      inFlight.most = Math.max(inFlight.most, ++inFlight.now);
+      await sleep(20);
+      inFlight.now--;
     });
     const member = {
       isCut: false,
@@ -54,6 +58,7 @@ function modelFleet(seed = 1) {
     join,
     sleep,
     busiestSecond,
+    inFlight,
     run: <T>(job: () => Promise<T>) => clock.run(job, 900_000),
   };
 }
@@ -95,16 +100,81 @@ test("with the store away, an idle member's reserve carries its calls, and those
   expect(busiestSecond()).toBeLessThanOrEqual(100);
 });
 
-test("with the store away, a call that its share can never cover is turned away in the end", async () => {
-  const { join, run, clock } = modelFleet();
-  const member = join({ rate: byCost, giveUpAfterMs: 10_000 });
+test("with the store away, a call that the share does not cover goes after a lease, as does a new key's", async () => {
+  const { join, run, sleep } = modelFleet();
+  const member = join({ rate: byCost, key: (cost) => (cost === 2 ? "new" : "known"), giveUpAfterMs: 1000 });
   await run(async () => {
     await member.send(1);
+    await sleep(2000);
     member.isCut = true;
-    await expect(member.call(90)).rejects.toMatchObject({ name: "StoreError", state: "unsent" });
-    await member.send(1);
+    await Promise.all([member.call(90), member.send(10, 2)]);
   });
-  expect(clock.now()).toSatisfy((ms: number) => ms > 10_000 && ms < 11_000);
+  // The new key has a reserve of a tenth of the ceiling, which is five such calls each second.
+  expect([member.sentIn(2000, 5000), member.sentIn(5000, 6000), member.sentIn(6000, 7000)]).toEqual([0, 6, 5]);
+});
+
+describe.each([
+  { name: "2 a second", options: { rate: twoASecond }, cost: 1, calls: 8, busiest: 2, mostInFlight: 2 },
+  { name: "a cost of 60 in 100", options: { rate: byCost }, cost: 60, calls: 4, busiest: 60, mostInFlight: 1 },
+  {
+    name: "2 a second, 1 at once",
+    options: { rate: twoASecond, concurrency: 1 },
+    cost: 1,
+    calls: 8,
+    busiest: 2,
+    mostInFlight: 1,
+  },
+])("five members take turns at $name", ({ options, cost, calls, busiest, mostInFlight }) => {
+  test.each([false, true])("and all finish within the ceilings (store lost midway: %s)", async (isLost) => {
+    const { join, run, clock, busiestSecond, inFlight } = modelFleet();
+    const members = times(5, () => join(options));
+    for (const member of members) clock.after(4000, () => (member.isCut = isLost));
+    await run(() => Promise.all(members.map((member) => member.send(calls, cost))));
+    expect([busiestSecond(), inFlight.most]).toEqual([busiest, mostInFlight]);
+  });
+});
+
+test("with the store away, members that outnumber the slots finish, and keep to the concurrency", async () => {
+  const { join, run, clock, inFlight } = modelFleet();
+  const members = times(5, () => join({ concurrency: 2 }));
+  for (const member of members) clock.after(2000, () => (member.isCut = true));
+  await run(() => Promise.all(members.map((member) => member.send(150))));
+  expect(inFlight.most).toBe(2);
+});
+
+test("members that take turns get even shares", async () => {
+  const { join, run } = modelFleet();
+  const members = times(5, () => join({ rate: twoASecond }));
+  await run(() => Promise.all(members.map((member) => member.send(12))));
+  for (const member of members) expect(member.sentIn(0, 21_000)).toBeGreaterThanOrEqual(7);
+});
+
+test("two members whose reserves each stand in the way of the other's large call both send it", async () => {
+  const { join, run, sleep, clock } = modelFleet();
+  const members = times(2, () => join({ rate: byCost }));
+  await run(async () => {
+    await Promise.all(members.map((member) => member.call(25)));
+    await sleep(3000);
+    await Promise.all(members.map((member) => member.call(80)));
+  });
+  expect(clock.now()).toBeLessThan(5000);
+});
+
+test("what a member spent before it left is given back as it stops counting", async () => {
+  const { join, run, sleep } = modelFleet();
+  const [leaving, staying] = [
+    join({ rate: { limit: 20, perMs: 60_000 } }),
+    join({ rate: { limit: 20, perMs: 60_000 } }),
+  ];
+  await run(async () => {
+    await leaving.send(10);
+    await sleep(40_000);
+    await leaving.send(10);
+    await leaving.store.close();
+    await staying.send(20);
+  });
+  const [early, late] = [staying.sentIn(60_000, 70_000), staying.sentIn(100_000, 110_000)];
+  expect([early, late]).toEqual([10, 10]);
 });
 
 test("calls that cost more than an even share get their turn among small ones", async () => {

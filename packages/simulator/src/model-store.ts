@@ -3,10 +3,16 @@ import type { VirtualClock } from "./virtual-clock.js";
 
 const ONE_WAY_MS = 0.5;
 
+interface Entry {
+  name: string;
+  value: number;
+  until: number;
+}
+
 /** The ledger of one key in virtual time, as a store keeps it that never loses data. */
 export class ModelStore {
   exchanges = 0;
-  private readonly members = new Map<string, Map<string, { value: number; until: number }>>();
+  private readonly members = new Map<string, Entry[]>();
   private readonly counts: Record<string, number> = {};
   private readonly notes: Record<string, Note> = {};
 
@@ -35,13 +41,14 @@ export class ModelStore {
     this.members.delete(member);
     const sums = this.sumsAt(now);
     const held: Record<string, number> = {};
-    const own = new Map<string, { value: number; until: number }>();
-    for (const [name, { value, forMs, raise }] of Object.entries(amounts)) {
+    const own: Entry[] = [];
+    for (const { name, value: asked, forMs, raise } of amounts) {
       const others = sums[name] ?? 0;
       const raised = raise ? Math.min(raise.most, raise.limit - others) : 0;
-      held[name] = raise && raised >= raise.least ? Math.max(value, raised) : value;
-      sums[name] = others + held[name];
-      if (held[name]) own.set(name, { value: held[name], until: now + forMs });
+      const value = raise && raised >= raise.least ? Math.max(asked, raised) : asked;
+      held[name] = (held[name] ?? 0) + value;
+      sums[name] = others + value;
+      own.push({ name, value, until: now + forMs });
     }
     this.members.set(member, own);
     for (const [name, count] of Object.entries(counts)) this.counts[name] = (this.counts[name] ?? 0) + count;
@@ -54,7 +61,7 @@ export class ModelStore {
   private sumsAt(now: number): Record<string, number> {
     const sums: Record<string, number> = {};
     for (const amounts of this.members.values()) {
-      for (const [name, { value, until }] of amounts) if (until > now) sums[name] = (sums[name] ?? 0) + value;
+      for (const { name, value, until } of amounts) if (until > now) sums[name] = (sums[name] ?? 0) + value;
     }
     return sums;
   }

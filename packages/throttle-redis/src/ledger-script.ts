@@ -1,11 +1,14 @@
 // The ledger of one throttle key, as `Store.exchange` describes it. It is one hash, so it works on Redis Cluster:
 //
 //     state       the sums, counters and notes
-//     <member>    the serial of its last report, and its amounts with the time at which each expires
+//     <member>    the serial of its last report, and its amounts, each as [name, value, when it expires]
 //
-// A report changes the sums by the difference, and a sweep adds them up afresh without what has expired.
+// A report changes the sums by the difference, and a sweep adds them up afresh once an amount may have expired.
+//
+// When members may be missing from the ledger, it holds a roll call: for a while it raises no amount and expires none.
 
-const SWEEP_MS = 500;
+/** The least time between sweeps, which read every member's entry. */
+const SWEEP_MS = 50;
 /** Long enough for every live member to reconnect and report. They report at least every 1.2 seconds. */
 const ROLL_CALL_MS = 1500;
 /** What has been learned is kept this long after the last report. */
@@ -17,16 +20,18 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local stored = redis.call('HMGET', key, 'state', report.member)
 local state = stored[1] and cjson.decode(stored[1])
-  or { sums = {}, counts = {}, notes = {}, reportedAt = now, sweptAt = now, rollCallUntil = 0, expiresAt = 0 }
+  or { sums = {}, counts = {}, notes = {}, reportedAt = now, sweptAt = now, sweepAt = 0, rollCallUntil = 0, expiresAt = 0 }
 local entry = stored[2] and cjson.decode(stored[2]) or { serial = 0, amounts = {} }
 if report.serial <= entry.serial then return redis.error_reply('a later report has arrived first') end
 
 -- Adds a member's amounts to the sums, or takes them out. Returns whether any of them still counted.
 local function tally(amounts, sign)
   local counted = false
-  for name, amount in pairs(amounts) do
-    if amount[2] > state.sweptAt then
-      state.sums[name] = (state.sums[name] or 0) + sign * amount[1]
+  for _, amount in ipairs(amounts) do
+    local name, value, expiresAt = unpack(amount)
+    if expiresAt > state.sweptAt then
+      state.sums[name] = (state.sums[name] or 0) + sign * value
+      state.sweepAt = math.min(state.sweepAt, expiresAt)
       counted = true
     end
   end
@@ -47,8 +52,8 @@ if hasLostData or wasUnreachable then state.rollCallUntil = now + ${ROLL_CALL_MS
 local isRollCall = now < state.rollCallUntil
 state.reportedAt = now
 
-if not isRollCall and now - state.sweptAt >= ${SWEEP_MS} then
-  state.sums, state.sweptAt = {}, now
+if not isRollCall and now >= math.max(state.sweepAt, state.sweptAt + ${SWEEP_MS}) then
+  state.sums, state.sweptAt, state.sweepAt = {}, now, now + ${KEEP_MS}
   local fields = redis.call('HGETALL', key)
   for index = 1, #fields, 2 do
     local member = fields[index]
@@ -58,14 +63,14 @@ if not isRollCall and now - state.sweptAt >= ${SWEEP_MS} then
 end
 
 local held, amounts, expiresAt = {}, {}, now + ${KEEP_MS}
-for name, amount in pairs(report.amounts) do
-  local value, raise = amount.value, amount.raise
+for _, amount in ipairs(report.amounts) do
+  local name, value, raise = amount.name, amount.value, amount.raise
   if raise and not isRollCall then
     local raised = math.min(raise.most, raise.limit - (state.sums[name] or 0))
     if raised > value and raised >= raise.least and not hasJustStarted() then value = raised end
   end
-  held[name] = value
-  if value > 0 then amounts[name] = { value, now + amount.forMs } end
+  held[name] = (held[name] or 0) + value
+  if value > 0 then table.insert(amounts, { name, value, now + amount.forMs }) end
   expiresAt = math.max(expiresAt, now + amount.forMs)
 end
 tally(amounts, 1)

@@ -24,7 +24,7 @@ function claimant(store: Store) {
   const member = randomUUID();
   let serial = 0;
   return async (value: number, most: number, more: Partial<Report> = {}, forMs = 60_000) => {
-    const amounts = { calls: { value, forMs, raise: { least: 1, most, limit: 100 } } };
+    const amounts = [{ name: "calls", value, forMs, raise: { least: 1, most, limit: 100 } }];
     const report = { member, answered: serial, serial: ++serial, amounts, counts: {}, notes: {}, ...more };
     return (await store.exchange("key", report)).held.calls;
   };

@@ -132,7 +132,7 @@ export class Gate extends Link implements Load, Grantor, Client {
         continue;
       }
       const waiter = flow.queue.pick(this.governor?.choice ?? "next");
-      const refusal = this.member?.refusalOf(now, waiter.costs);
+      const refusal = this.member?.errorAt(now);
       if (refusal) {
         this.turnAway(flow, waiter, refusal);
         continue;
@@ -192,7 +192,9 @@ export class Gate extends Link implements Load, Grantor, Client {
 
   private opensAt(now: number, ticket: Ticket, costs: readonly number[], history?: History): number {
     this.isHeldByRateCeiling = false;
-    if (this.member?.holds(now, costs) || this.inFlight >= this.ceilings.concurrency) return Infinity;
+    const fleetAt = this.member?.ask(now, costs) ?? now;
+    if (fleetAt > now) return fleetAt;
+    if (this.inFlight >= this.ceilings.concurrency) return Infinity;
     const learnedAt = this.governor?.opensAt(now, ticket.unrepeatable, history?.failures ?? 0) ?? now;
     if (learnedAt > now || !costs.length) return learnedAt;
     const ceilingAt = this.ceilings.opensAt(now, costs);

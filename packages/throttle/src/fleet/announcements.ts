@@ -14,6 +14,8 @@ export class Announcements {
   hasNews = false;
   /** The members that are sending, this one included. */
   private active = 1;
+  /** The last report counted this member among them. */
+  private wasActive = false;
   /** The store's time less this process's. */
   private offsetMs = 0;
   /** The end of the latest pause that the store is known to have. */
@@ -39,7 +41,9 @@ export class Announcements {
     this.hasNews ||= this.hasNewPause(now, governor);
   }
 
-  report(now: number, governor: Governor, { notes }: Report): void {
+  report(now: number, governor: Governor, isActive: boolean, forMs: number, { amounts, notes }: Report): void {
+    this.wasActive = isActive;
+    amounts.push({ name: "active", value: +isActive, forMs });
     const { offsetMs, unreported } = this;
     if (this.hasNewPause(now, governor)) notes.pause = { rank: Math.ceil(governor.retryAt + offsetMs), text: "" };
     if (unreported) notes.quota = { rank: Math.floor(this.answeredAt + offsetMs), text: JSON.stringify(unreported) };
@@ -47,8 +51,8 @@ export class Announcements {
     this.hasNews = false;
   }
 
-  read(now: number, governor: Governor, load: Load, active: number, { now: storeNow, notes }: Summary): void {
-    this.active = active;
+  read(now: number, governor: Governor, load: Load, { now: storeNow, sums, notes }: Summary): void {
+    this.active = (sums.active ?? 0) + +!this.wasActive;
     // The summary took time to get here, which makes a pause end a little late, never early.
     this.offsetMs = storeNow - now;
     const retryAt = (notes.pause?.rank ?? -Infinity) - this.offsetMs;

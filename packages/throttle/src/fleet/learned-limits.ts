@@ -59,10 +59,12 @@ export class LearnedLimits {
     const perSecond = isBusy ? 0 : Math.round((1000 * this.accepted) / Math.max(1, now - this.reportedAt));
     const { cap } = governor.concurrency;
     const isCapped = isBusy && cap < Infinity;
-    report.amounts.queueing = { value: +isBusy, forMs };
-    report.amounts["unqueued per second"] = { value: perSecond, forMs };
-    report.amounts.capped = { value: +isCapped, forMs };
-    report.amounts.caps = { value: isCapped ? Math.ceil(cap) : 0, forMs };
+    report.amounts.push(
+      { name: "queueing", value: +isBusy, forMs },
+      { name: "unqueued per second", value: perSecond, forMs },
+      { name: "capped", value: +isCapped, forMs },
+      { name: "caps", value: isCapped ? Math.ceil(cap) : 0, forMs },
+    );
     report.counts.accepted = this.accepted;
     if (this.proposal) report.notes.rate = this.proposal;
     this.said = { isBusy, perSecond };

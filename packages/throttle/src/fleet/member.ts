@@ -1,3 +1,10 @@
+// A fleet is the processes that share a store, and a member is one key of one process in it. For each key the store
+// keeps a ledger. A member sends it a report at each heartbeat, and gets back a summary of all members' reports:
+//
+//     shares.ts, share.ts, rota.ts    its shares of the user's ceilings
+//     learned-limits.ts, pace.ts      the limits that the fleet learns from pushback
+//     announcements.ts                the server's pauses and quotas
+//     members.ts                      which gate of this process a member serves
 import { noop } from "@dogged/internal";
 import { Ceilings } from "../ceilings.js";
 import type { Governor } from "../control/governor.js";
@@ -7,20 +14,22 @@ import type { Verdict } from "../lane-types.js";
 import type { Settings } from "../options.js";
 import { Announcements } from "./announcements.js";
 import { LearnedLimits } from "./learned-limits.js";
-import { type Meter, Share } from "./share.js";
+import type { FleetView } from "./rota.js";
+import { Shares } from "./shares.js";
 import type { Report, Store, Summary } from "./store.js";
 
-/** The time between reports. It grows with the fleet, to spare the store, and is longest for an idle member.
- * It is shorter while a share changes hands, and shortest for news from the server. */
-const BEAT = { leastMs: 250, perMemberMs: 10, mostMs: 1000, eagerMs: 50, urgentMs: 20 };
-/** Heartbeats vary by this share, or members that take turns would ask in waves and leave the limit unused between. */
+/** The time between reports grows with the fleet, to spare the store. An idle member takes the longest. */
+const HEARTBEAT = { leastMs: 250, perMemberMs: 10, mostMs: 1000 };
+/** The least time between reports while a share changes hands, and when there is news from the server. */
+const EARLY_REPORT = { forShareMs: 50, forNewsMs: 20 };
+/** Heartbeats vary by this part of their length, or members that take turns would ask in waves and leave gaps between. */
 const JITTER = 0.2;
 /** A member that has not reported for this long is taken for dead. */
 const LEASE_MS = 3000;
-/** With no call for this long, a member reports less often. It leaves later on, if its process has many members. */
+/** After `slowMs` with no call a member reports less often. After `leaveMs` it leaves, if its process has many members. */
 const IDLE = { slowMs: 5000, leaveMs: 300_000, manyMembers: 16 };
-/** How long calls wait for a store that has never answered, and for one that is away while they have no share. */
-const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000 };
+/** How long calls wait by default for a store that has never answered. */
+const FIRST_ANSWER_MS = 4500;
 
 /** The gate that a member serves. */
 export interface Client extends Load {
@@ -31,31 +40,31 @@ export interface Client extends Load {
   storeChanged(error: StoreError | undefined): void;
 }
 
-/** What the members on one store have in common. */
+/** What this process's members on one store have in common. */
 export interface Membership {
   readonly store: Store;
   readonly size: number;
-  hasAnswered: boolean;
+  /** What the store last said of any key, for a member that joins while it is away. Absent until it has answered. */
+  lastView: FleetView | undefined;
   remove(member: Member): void;
 }
 
-/** One key of one process in a fleet. It reports to the store in the background, and no call waits for that. */
+/** It reports to the store in the background, so calls do not wait for the store. */
 export class Member {
   readonly ceilings: Ceilings;
   hasLeft = false;
   private readonly id = crypto.randomUUID();
-  /** One for each `rate` ceiling, in the order of a call's costs, and then one for `concurrency` if it was given. */
-  private readonly shares: Share[];
-  private readonly slots: Share | undefined;
+  private readonly shares: Shares;
   private readonly learned = new LearnedLimits();
   private announcements = new Announcements();
   private serial = 0;
-  private answered = 0;
-  private members = 1;
+  private answeredSerial = 0;
+  private fleet: FleetView;
   private reportedAt = -Infinity;
   private usedAt: number;
   /** After this, what the store last said is too old to send on. */
   private freshUntil = -Infinity;
+  /** Set while the store does not answer. */
   private away: { since: number; error: StoreError } | undefined = undefined;
   private jitter = 1;
   private isExchanging = false;
@@ -69,19 +78,17 @@ export class Member {
     const { settings } = client;
     this.usedAt = settings.clock.now();
     this.ceilings = new Ceilings(settings);
-    const names = ceilingNames(settings);
-    this.shares = this.ceilings.windows.map((window, index) => new Share(names[index] as string, window));
-    this.slots = settings.isConcurrencyShared ? new Share("concurrency", this.slotMeter()) : undefined;
-    if (this.slots) this.shares.push(this.slots);
+    this.shares = new Shares(settings, this.ceilings, () => this.client.inFlight);
+    this.fleet = membership.lastView ?? { members: 1, clockOffsetMs: 0 };
   }
 
-  private get beatMs(): number {
-    return Math.min(BEAT.mostMs, Math.max(BEAT.leastMs, BEAT.perMemberMs * this.members));
+  private get heartbeatMs(): number {
+    return Math.min(HEARTBEAT.mostMs, Math.max(HEARTBEAT.leastMs, HEARTBEAT.perMemberMs * this.fleet.members));
   }
 
   /** An idle member stays only for its reserve, which carries its next calls if the store is away by then. */
   private get staysIdleMs(): number {
-    if (!this.shares.length || !this.membership.hasAnswered) return IDLE.slowMs;
+    if (this.shares.isEmpty || !this.membership.lastView) return IDLE.slowMs;
     return this.membership.size > IDLE.manyMembers ? IDLE.leaveMs : Infinity;
   }
 
@@ -93,36 +100,37 @@ export class Member {
     this.announcements = new Announcements();
   }
 
-  /** Whether the fleet holds the next call back until a call ends or the store answers. The windows are apart. */
-  holds(now: number, costs: readonly number[]): boolean {
+  /**
+   * When the fleet lets the next call go, or Infinity if a call has to end or the store has to answer first. It also
+   * records that the call is waiting. The gate checks the `rate` windows itself, against this member's shares.
+   */
+  ask(now: number, costs: readonly number[]): number {
+    const { away, shares } = this;
     this.usedAt = now;
-    let hasSlot = true;
-    for (const [index, share] of this.shares.entries()) {
-      if (!share.offer(now, costs[index] ?? 1) && share === this.slots) hasSlot = false;
-    }
-    const isStale = this.away ? !this.membership.hasAnswered : now > this.freshUntil;
-    this.schedule(now, isStale && !this.away);
-    return this.hasLeft || isStale || !hasSlot || this.client.inFlight >= this.learned.concurrency;
+    shares.ask(now, costs);
+    const coveredAt = away ? shares.borrow(now, costs, away.since + LEASE_MS, this.fleet) : now;
+    const isStale = away ? !this.membership.lastView : now > this.freshUntil;
+    this.schedule(now, isStale && !away);
+    if (this.hasLeft || isStale) return Infinity;
+    if (coveredAt > now) return coveredAt;
+    return shares.hasSlot(now) && this.client.inFlight < this.learned.concurrency ? now : Infinity;
   }
 
-  /** The error for a call that would wait for the store in vain. */
-  refusalOf(now: number, costs: readonly number[]): StoreError | undefined {
+  /** The error for the waiting calls, if the store is closed or was never reached. */
+  errorAt(now: number): StoreError | undefined {
     if (!this.away) return undefined;
     if (this.hasLeft) return this.away.error;
+    if (this.membership.lastView) return undefined;
     const { giveUpAfterMs, firstAnswerTimeoutMs } = this.client.settings;
-    const { hasAnswered } = this.membership;
-    if (hasAnswered && this.shares.every((share, index) => share.covers(costs[index] ?? 1))) return undefined;
-    const patienceMs = hasAnswered
-      ? (giveUpAfterMs ?? PATIENCE_MS.usual)
-      : (firstAnswerTimeoutMs ?? giveUpAfterMs ?? PATIENCE_MS.neverAnswered);
+    const patienceMs = firstAnswerTimeoutMs ?? giveUpAfterMs ?? FIRST_ANSWER_MS;
     return now - this.away.since >= patienceMs ? this.away.error : undefined;
   }
 
   granted(now: number): void {
-    for (const share of this.shares) share.granted(now);
+    this.shares.sent(now);
   }
 
-  /** The verdict as the governor should hear it. */
+  /** The verdict with only this member's part of the quota that it announces. */
   apportion(now: number, verdict: Verdict): Verdict {
     return this.announcements.apportion(now, verdict);
   }
@@ -149,22 +157,9 @@ export class Member {
     if (client.queued) client.pump();
     if (!this.serial) return;
     const report = this.newReport();
-    for (const share of this.shares) Object.assign(report.amounts, share.leave(now, client.inFlight ? LEASE_MS : 0));
-    if (client.governor) this.announcements.report(now, client.governor, report);
+    this.shares.leave(now, client.inFlight ? LEASE_MS : 0, report);
+    if (client.governor) this.announcements.report(now, client.governor, false, 0, report);
     await membership.store.exchange(client.key, report).catch(noop);
-  }
-
-  private slotMeter(): Meter {
-    const inFlight = (): number => this.client.inFlight;
-    return {
-      limit: this.ceilings.concurrency,
-      share: 0,
-      countsForMs: 0,
-      usedAt: inFlight,
-      get emptyAt() {
-        return inFlight() ? Infinity : -Infinity;
-      },
-    };
   }
 
   private isIdleFor(now: number, ms: number): boolean {
@@ -174,20 +169,20 @@ export class Member {
   /** Sets the timer for the next report, or brings it forward. */
   private schedule(now: number, isUrgent = false): void {
     if (this.isExchanging || this.hasLeft) return;
-    const usualMs = this.isIdleFor(now, IDLE.slowMs) ? BEAT.mostMs : this.beatMs * this.jitter;
-    let at = this.reportedAt + (this.away ? BEAT.leastMs : usualMs);
+    const usualMs = this.isIdleFor(now, IDLE.slowMs) ? HEARTBEAT.mostMs : this.heartbeatMs * this.jitter;
+    let at = this.reportedAt + (this.away ? HEARTBEAT.leastMs : usualMs);
     if (!this.away) {
       if (isUrgent || this.learned.hasNews || this.announcements.hasNews) at = now;
-      for (const share of this.shares) at = Math.min(at, Math.max(share.reportAt(now), this.reportedAt + BEAT.eagerMs));
+      at = Math.min(at, Math.max(this.shares.reportAt(now), this.reportedAt + EARLY_REPORT.forShareMs));
     }
-    at = Math.max(at, now, this.reportedAt + BEAT.urgentMs);
+    at = Math.max(at, now, this.reportedAt + EARLY_REPORT.forNewsMs);
     if (at >= this.wakeAt) return;
     this.cancelTimer();
     this.wakeAt = at;
-    this.cancelTimer = this.client.settings.clock.startTimer(at - now, () => this.beat());
+    this.cancelTimer = this.client.settings.clock.startTimer(at - now, () => this.exchange());
   }
 
-  private async beat(): Promise<void> {
+  private async exchange(): Promise<void> {
     const { clock } = this.client.settings;
     const sentAt = clock.now();
     if (this.isIdleFor(sentAt, this.staysIdleMs)) return this.leave();
@@ -208,50 +203,52 @@ export class Member {
   }
 
   private newReport(): Report {
-    return { member: this.id, serial: ++this.serial, answered: this.answered, amounts: {}, counts: {}, notes: {} };
+    return {
+      member: this.id,
+      serial: ++this.serial,
+      answered: this.answeredSerial,
+      amounts: [],
+      counts: {},
+      notes: {},
+    };
   }
 
   private report(now: number): Report {
     const { queued, inFlight, governor } = this.client;
     const report = this.newReport();
-    report.amounts.members = { value: 1, forMs: LEASE_MS };
-    report.amounts.active = { value: +(queued + inFlight > 0), forMs: LEASE_MS };
-    const circumstances = { now, queued, members: this.members, leaseMs: LEASE_MS, isAway: !!this.away };
-    for (const share of this.shares) Object.assign(report.amounts, share.report(circumstances));
+    report.amounts.push({ name: "members", value: 1, forMs: LEASE_MS });
+    const state = { now, queued, members: this.fleet.members, leaseMs: LEASE_MS, isStoreAway: !!this.away };
+    this.shares.report(state, report);
     if (governor) {
       this.learned.report(now, governor, queued > 0, LEASE_MS, report);
-      this.announcements.report(now, governor, report);
+      this.announcements.report(now, governor, queued + inFlight > 0, LEASE_MS, report);
     }
+    report.amounts = report.amounts.filter(({ value, raise }) => value || raise);
     return report;
   }
 
   private read(now: number, report: Report, summary: Summary): void {
     const { client } = this;
-    this.membership.hasAnswered = true;
-    this.answered = report.serial;
-    this.members = summary.sums.members ?? 1;
-    const active = (summary.sums.active ?? 0) + +!report.amounts.active?.value;
+    this.answeredSerial = report.serial;
+    this.fleet = this.membership.lastView = { members: summary.sums.members ?? 1, clockOffsetMs: summary.now - now };
     // A member that reports slowly may have missed a pause, so it asks before it sends again.
-    this.freshUntil = this.reportedAt + (this.isIdleFor(now, IDLE.slowMs) ? BEAT.leastMs : LEASE_MS);
-    for (const share of this.shares) share.read(report.amounts, summary);
+    this.freshUntil = this.reportedAt + (this.isIdleFor(now, IDLE.slowMs) ? HEARTBEAT.leastMs : LEASE_MS);
+    this.shares.read(this.fleet.members, summary);
     if (client.governor) {
-      this.learned.read(now, client.governor, this.beatMs, summary);
-      this.announcements.read(now, client.governor, client, active, summary);
+      this.learned.read(now, client.governor, this.heartbeatMs, summary);
+      this.announcements.read(now, client.governor, client, summary);
     }
     if (this.away) client.storeChanged(undefined);
     this.away = undefined;
   }
 
   private failed(since: number, cause: unknown): void {
-    const problem = this.membership.hasAnswered ? "is away" : "was never reached";
+    const problem = this.membership.lastView ? "is away" : "was never reached";
     const error = new StoreError(`The throttle's store ${problem}: ${(cause as Error)?.message ?? cause}`, { cause });
-    if (!this.away) this.client.storeChanged(error);
+    if (!this.away) {
+      this.shares.storeWentAway();
+      this.client.storeChanged(error);
+    }
     this.away = { since: this.away?.since ?? since, error };
   }
-}
-
-/** What the `rate` ceilings are called in the ledger. The limit is left out, so that it can change in a rolling deploy. */
-function ceilingNames({ rates }: Settings): string[] {
-  const kinds = rates.map(({ cost, perMs }) => `${cost ? "cost" : "calls"}/${perMs}`);
-  return kinds.map((kind, index) => `${kind}#${kinds.slice(0, index).filter((other) => other === kind).length}`);
 }

@@ -1,4 +1,5 @@
 import { type Client, Member, type Membership } from "./member.js";
+import type { FleetView } from "./rota.js";
 import type { Store } from "./store.js";
 
 /** Clients with the same signature can use each other's shares. */
@@ -14,7 +15,7 @@ function signatureOf({ key, settings: { rates, concurrency, isConcurrencyShared 
  */
 export class Members implements Membership {
   private static readonly byStore = new WeakMap<Store, Members>();
-  hasAnswered = false;
+  lastView: FleetView | undefined = undefined;
   private isClosed = false;
   /** Each member's signature. */
   private readonly all = new Map<Member, string>();

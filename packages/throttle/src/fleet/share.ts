@@ -1,35 +1,40 @@
 // One member's share of one ceiling. The invariant is:
 //
-//     for each member   max(share in force, what it has in use)  <=  its claim in the ledger
-//     in the ledger     sum of the claims                        <=  the ceiling
+//     for each member   max(its share, what it has in use)  <=  its claim in the ledger
+//     in the ledger     sum of the claims                   <=  the ceiling
 //
-// so the shares in force never add up to more than the ceiling. It holds through
+// so the shares never add up to more than the ceiling. It holds through
 //
 //     joins       A member starts with nothing. A share rises only after the ledger has raised the claim.
-//     cuts        A share falls before the report that lowers the claim leaves, so a lost answer errs low.
+//     cuts        A share falls before the report that lowers the claim is sent, so a lost answer errs low.
 //     deaths      A claim outlives the member's lease by a whole window. A member whose lease ran out asks again.
 //     restarts    A ledger that may have lost claims raises none until every member has had time to report.
-//     cut links   While the store is away, a share stays as it is, and each report claims it again.
+//     cut links   While the store is away, a share does not rise, and each report claims it again.
 //
 // A member that alone is cut off for longer than its lease is taken for dead, and passes the ceiling by its share.
+// One whose share is too small for its next call while the store is away borrows the rest: see rota.ts.
 //
-// Who gets how much is max-min fairness, found over a few reports. Members that need less than the level get what
-// they need, and the others get the level:
+// Who gets how much is max-min fairness, found over a few reports. A member is hungry if it wants more than the fair
+// share. The hungry get the fair share, and the others have what they want set aside for them:
 //
-//     level = (ceiling - what is set aside for modest members) / hungry members
+//     fair share = (ceiling - all that is set aside) / hungry members
 //
-// A call that costs more than the level has the rest set aside for it, and members with such calls take turns.
+// A call that costs more than the fair share is oversized. The difference is set aside for it, and members with such
+// calls take turns: each gives its share up after using it, if another member is short of what is due to it. The
+// next turn goes to one of the members that have waited at least as long as the mean.
 import type { Amount, Summary } from "./store.js";
 
 /** The ledger counts in thousandths, so that its sums are exact. */
 const SCALE = 1000;
-/** An idle member keeps this part of an even share, or one call if that takes no more than `most` of an even share. */
+/** An idle member keeps the `usual` part of an even share, or one call if that takes no more than `most` of it. */
 const RESERVE = { usual: 0.1, most: 0.5 };
 /** A member that was held back asks for this many times what it has just used. */
 const GROWTH = 4;
-/** A member that lacks what is due to it asks more often for this long. */
-const EAGER_MS = 2000;
-/** A hungry member acts at once on a level that has moved by this share, and by a call. */
+/** A member that is short of what is due to it asks more often for a while, but less so if many others are short too. */
+const EAGER = { forMs: 2000, everyMsPerMember: 25 };
+/** What a member that leaves has spent is given back in this many steps, as it stops counting. */
+const LEAVING_STEPS = 10;
+/** A hungry member reports at once when the fair share has moved by this part of itself, and by at least a call. */
 const NOTABLE_MOVE = 0.1;
 
 const scaled = (value: number): number => Math.ceil(value * SCALE);
@@ -40,135 +45,201 @@ export interface Meter {
   /** The part of `limit` that this process may use. */
   share: number;
   usedAt(now: number): number;
-  /** How long a call that leaves now goes on counting. */
+  /** How long a call that is sent now goes on counting. */
   readonly countsForMs: number;
   /** When all that is in use will have stopped counting, if that is known. */
   readonly emptyAt: number;
 }
 
-/** What a share needs to know of its member. */
-export interface Circumstances {
+/** What a share needs to know of its member, for a report. */
+export interface MemberState {
   now: number;
   queued: number;
+  /** The size of the fleet. */
   members: number;
   leaseMs: number;
-  isAway: boolean;
+  isStoreAway: boolean;
 }
 
 export class Share {
-  private level: number;
-  private areOthersShort = false;
-  /** The cost of the latest call to ask. */
-  private cost = 1;
-  private wasHeldBack = false;
-  private usedAtReport = 0;
-  private peakUsed = 0;
-  private hasSent = false;
-  private isTurnOver = false;
-  private hasLevelMoved = false;
+  /** The cost of the call that is next or, if none waits, of the last one. */
+  cost = 1;
+  /** The share that the ledger has granted. The meter's share is larger only while the member borrows. */
+  private held = 0;
+  private fairShare: number;
+  private hasFairShareMoved = false;
+  /** How many other members are short of what is due to them. */
+  private othersShort = 0;
   private shortSince = -Infinity;
-  /** What the last report said. */
-  private said = { isHungry: false, isShort: false, setAside: 0, due: 0 };
+  /** The mean time that the members who are short have waited. */
+  private meanWaitMs = 0;
+  /** Another ceiling, which is asked first, holds the next call back. */
+  private isBlocked = false;
+  /** It has sent an oversized call, which may still count. */
+  private hasHadTurn = false;
+  private sinceReport = { wasHeldBack: false, hasSent: false, usedAtStart: 0, peakUsed: 0 };
+  private lastReport = {
+    at: -Infinity,
+    isHungry: false,
+    isOversized: false,
+    isShort: false,
+    isBlocked: false,
+    setAside: 0,
+    due: 0,
+    most: 0,
+  };
 
   constructor(
     private readonly name: string,
-    private readonly meter: Meter,
+    readonly meter: Meter,
   ) {
-    this.level = meter.limit;
-    meter.share = 0;
+    this.fairShare = meter.limit;
+    this.hold(0);
+  }
+
+  private get isYielding(): boolean {
+    return this.hasHadTurn && this.othersShort > 0;
   }
 
   /** When a report is worth sending ahead of the next heartbeat, so that a share changes hands with little loss. */
   reportAt(now: number): number {
-    const { isHungry, isShort } = this.said;
-    const wantsMore = this.wasHeldBack && !isHungry && !isShort;
-    const isOwed = isShort && this.cost <= this.level && now - this.shortSince < EAGER_MS;
-    if (wantsMore || isOwed || this.hasLevelMoved) return now;
-    const hasSurplus = this.areOthersShort && this.usedAtReport > this.meter.share;
-    return this.isYielding || hasSurplus ? this.meter.emptyAt : Infinity;
+    const { at, isHungry, isOversized, isShort, isBlocked } = this.lastReport;
+    const wantsMore = this.sinceReport.wasHeldBack && !isHungry && !isShort;
+    const isUnblocked = isBlocked && !this.isBlocked;
+    if (wantsMore || isUnblocked || this.hasFairShareMoved) return now;
+    // Asking often is of use only if the share can come soon. A turn can come at any moment, unless the window is long.
+    const waitMs = isOversized ? this.meter.countsForMs : now - this.shortSince;
+    if (isShort && waitMs < EAGER.forMs) return at + EAGER.everyMsPerMember * (this.othersShort + 1);
+    const claimsMoreThanShare = this.othersShort > 0 && this.sinceReport.usedAtStart > this.held;
+    return this.isYielding || claimsMoreThanShare ? this.meter.emptyAt : Infinity;
   }
 
-  private get isYielding(): boolean {
-    return this.isTurnOver && this.areOthersShort;
-  }
-
-  /** Whether a call could ever go under the share in force. */
+  /** Whether a call could ever go under the share that the ledger has granted. */
   covers(cost: number): boolean {
-    return cost <= this.meter.share;
+    return cost <= this.held;
   }
 
-  /** Takes note of the call that is next, and says whether it fits now. */
-  offer(now: number, cost: number): boolean {
+  fits(now: number, cost: number): boolean {
+    return this.meter.usedAt(now) + cost <= this.meter.share;
+  }
+
+  /** Takes note of the call that is next, and returns whether it fits now. */
+  ask(now: number, cost: number, isBlocked: boolean): boolean {
     this.cost = cost || this.cost;
-    const fits = this.meter.usedAt(now) + cost <= this.meter.share;
-    this.wasHeldBack ||= !fits;
+    this.isBlocked = isBlocked;
+    const fits = this.fits(now, cost);
+    this.sinceReport.wasHeldBack ||= !fits;
     return fits;
   }
 
-  granted(now: number): void {
-    this.hasSent = true;
-    this.peakUsed = Math.max(this.peakUsed, this.meter.usedAt(now));
+  sent(now: number): void {
+    const { sinceReport } = this;
+    sinceReport.hasSent = true;
+    sinceReport.peakUsed = Math.max(sinceReport.peakUsed, this.meter.usedAt(now));
+  }
+
+  /** Lets a call go that the share does not cover, and as many more as a reserve would. */
+  borrow(cost: number, members: number): void {
+    if (!this.covers(cost)) this.meter.share = Math.max(cost, (RESERVE.usual * this.meter.limit) / members);
+  }
+
+  stopBorrowing(): void {
+    this.meter.share = this.held;
+  }
+
+  /** A share that was only this member's turn is given up when the store goes away, since the rota takes over. */
+  storeWentAway(): void {
+    if (this.lastReport.isOversized) this.hold(0);
   }
 
   /** Lowers the share to what is due, and returns this ceiling's part of a report. */
-  report({ now, queued, members, leaseMs, isAway }: Circumstances): Record<string, Amount> {
-    const { meter, name, cost, level } = this;
+  report({ now, queued, members, leaseMs, isStoreAway }: MemberState): Amount[] {
+    const { meter, name, cost, fairShare } = this;
+    const { hasSent } = this.sinceReport;
     const used = meter.usedAt(now);
     const demand = this.demand(used, queued, members);
-    const isHungry = demand > level && (queued > 0 || this.hasSent);
-    const isOversized = isHungry && cost > level;
-    this.isTurnOver = isOversized && (this.isTurnOver || this.hasSent);
-    const inWholeCalls = Math.floor(level / cost) * cost;
-    const due = this.isYielding ? 0 : isOversized ? cost : Math.min(demand, inWholeCalls);
-    // What rounding leaves over goes to whoever asks first, for as long as nobody lacks what is due.
-    const most = Math.min(meter.limit, isHungry && !isOversized && !this.areOthersShort ? due + cost : due);
-    const setAside = isHungry ? Math.max(0, due - level) : due;
-    if (!isAway) meter.share = Math.min(meter.share, most);
+    const isHungry = demand > fairShare && (queued > 0 || hasSent);
+    const isOversized = isHungry && cost > fairShare;
+    // A turn that cannot be used is not taken, or two members could each hold the ceiling that the other waits for.
+    const isBlocked = isOversized && this.isBlocked;
+    this.hasHadTurn = isOversized && (this.hasHadTurn || hasSent);
+    const inWholeCalls = Math.floor(fairShare / cost) * cost;
+    const due = this.isYielding || isBlocked ? 0 : isOversized ? cost : Math.min(demand, inWholeCalls);
+    // What rounding leaves over goes to whoever asks first, for as long as nobody is short.
+    const most = Math.min(meter.limit, isHungry && !isOversized && !this.othersShort ? due + cost : due);
+    const setAside = isHungry ? Math.max(0, due - fairShare) : due;
+    // Nor is a part of a turn kept, or two members could each hold a part of what the other waits for.
+    if (!isStoreAway) this.hold(isOversized && !this.covers(cost) ? 0 : Math.min(this.held, most));
 
-    if (!this.said.isShort) this.shortSince = now;
-    this.said = { isHungry, isShort: queued > 0 && meter.share < due, setAside, due };
-    this.isTurnOver &&= used > 0;
-    this.wasHeldBack = this.hasSent = false;
-    this.usedAtReport = this.peakUsed = used;
-    return {
-      [name]: {
-        value: scaled(Math.max(meter.share, used)),
+    const isShort = queued > 0 && this.held < due;
+    if (!this.lastReport.isShort) this.shortSince = now;
+    const waitedMs = isShort ? Math.floor(now - this.shortSince) : 0;
+    const isBehindOthers = isOversized && isShort && waitedMs < this.meanWaitMs;
+    this.lastReport = { at: now, isHungry, isOversized, isShort, isBlocked, setAside, due, most };
+    this.sinceReport = { wasHeldBack: false, hasSent: false, usedAtStart: used, peakUsed: used };
+    this.hasHadTurn &&= used > 0;
+    return [
+      {
+        name,
+        value: scaled(Math.max(this.held, used)),
         forMs: Math.ceil(leaseMs + meter.countsForMs),
-        raise: { least: scaled(cost), most: scaled(most), limit: scaled(meter.limit) },
+        raise: isBehindOthers ? undefined : { least: scaled(cost), most: scaled(most), limit: scaled(meter.limit) },
       },
-      [`${name} hungry`]: { value: +isHungry, forMs: leaseMs },
-      [`${name} short`]: { value: +this.said.isShort, forMs: leaseMs },
-      [`${name} set aside`]: { value: scaled(setAside), forMs: leaseMs },
-    };
+      { name: `${name} hungry`, value: +isHungry, forMs: leaseMs },
+      { name: `${name} short`, value: +isShort, forMs: leaseMs },
+      { name: `${name} waited`, value: waitedMs, forMs: leaseMs },
+      { name: `${name} set aside`, value: scaled(setAside), forMs: leaseMs },
+    ];
   }
 
-  /** Takes the answer to `asked`, the last report. */
-  read(asked: Record<string, Amount>, { held, sums }: Summary): void {
-    const { meter, name, said } = this;
-    const granted = Math.min(held[name] ?? 0, asked[name]?.raise?.most ?? 0) / SCALE;
-    meter.share = Math.min(meter.limit, Math.max(meter.share, granted));
-    const setAside = (sums[`${name} set aside`] ?? 0) / SCALE - (said.isHungry ? 0 : said.setAside);
-    const hungry = (sums[`${name} hungry`] ?? 0) + +!said.isHungry;
-    const level = Math.max(0, meter.limit - setAside) / hungry;
-    this.hasLevelMoved = said.isHungry && Math.abs(level - this.level) >= Math.max(this.cost, NOTABLE_MOVE * level);
-    this.level = level;
-    this.areOthersShort = (sums[`${name} short`] ?? 0) > +said.isShort;
-    said.isShort &&= meter.share < said.due;
+  /** Takes the answer to the last report. */
+  read({ held, sums }: Summary): void {
+    const { meter, name, lastReport } = this;
+    const granted = Math.min(held[name] ?? 0, scaled(lastReport.most)) / SCALE;
+    this.hold(Math.min(meter.limit, Math.max(this.held, granted)));
+    // A member that is not hungry works out the fair share that it would get if it were.
+    const setAside = (sums[`${name} set aside`] ?? 0) / SCALE - (lastReport.isHungry ? 0 : lastReport.setAside);
+    const hungry = (sums[`${name} hungry`] ?? 0) + +!lastReport.isHungry;
+    const fairShare = Math.max(0, meter.limit - setAside) / hungry;
+    const notableMove = Math.max(this.cost, NOTABLE_MOVE * fairShare);
+    this.hasFairShareMoved = lastReport.isHungry && Math.abs(fairShare - this.fairShare) >= notableMove;
+    this.fairShare = fairShare;
+    const short = sums[`${name} short`] ?? 0;
+    this.othersShort = short - +lastReport.isShort;
+    this.meanWaitMs = (sums[`${name} waited`] ?? 0) / Math.max(1, short);
+    lastReport.isShort &&= this.held < lastReport.due;
   }
 
-  /** Gives the share up. What is in use stays claimed for as long as it counts, and `leaseMs` more. */
-  leave(now: number, leaseMs: number): Record<string, Amount> {
-    const { meter } = this;
-    meter.share = 0;
-    const leftMs = leaseMs ? leaseMs + meter.countsForMs : Math.max(0, meter.emptyAt - now);
-    return { [this.name]: { value: scaled(meter.usedAt(now)), forMs: Math.ceil(leftMs) } };
+  /**
+   * Gives the share up, and returns the claims for what still counts. Calls in flight are taken to end within
+   * `inFlightMs`. It runs the meter ahead in time, so the meter is of no use afterwards.
+   */
+  leave(now: number, inFlightMs: number): Amount[] {
+    const { meter, name } = this;
+    this.hold(0);
+    let used = scaled(meter.usedAt(now));
+    if (inFlightMs) return [{ name, value: used, forMs: Math.ceil(inFlightMs + meter.countsForMs) }];
+    const claims: Amount[] = [];
+    const stepMs = Math.ceil((meter.emptyAt - now) / LEAVING_STEPS);
+    for (let step = 1; used > 0; step++) {
+      const left = step < LEAVING_STEPS ? scaled(meter.usedAt(now + step * stepMs)) : 0;
+      claims.push({ name, value: used - left, forMs: step * stepMs });
+      used = left;
+    }
+    return claims;
   }
 
+  private hold(share: number): void {
+    this.held = this.meter.share = share;
+  }
+
+  /** What the member would like to have, in whole calls. */
   private demand(used: number, queued: number, members: number): number {
     const { cost } = this;
+    const { wasHeldBack, usedAtStart, peakUsed } = this.sinceReport;
     const evenShare = this.meter.limit / members;
     const reserve = cost > RESERVE.most * evenShare ? 0 : Math.max(cost, RESERVE.usual * evenShare);
-    const growth = this.wasHeldBack ? GROWTH * Math.max(0, this.peakUsed - this.usedAtReport) : 0;
-    return Math.ceil((Math.max(this.peakUsed, used + queued * cost) + growth + reserve) / cost) * cost;
+    const growth = wasHeldBack ? GROWTH * Math.max(0, peakUsed - usedAtStart) : 0;
+    return Math.ceil((Math.max(peakUsed, used + queued * cost) + growth + reserve) / cost) * cost;
   }
 }

@@ -1,7 +1,8 @@
-/** A number that one member holds in a ledger. It replaces the member's last amount of the same name. */
+/** A number that one member holds in a ledger, which adds up the amounts of each name. */
 export interface Amount {
+  name: string;
   value: number;
-  /** It stops counting this long after the report, unless another report replaces it. */
+  /** It stops counting this long after the report. */
   forMs: number;
   /**
    * Asks for `value` to be raised towards `most`, as far as keeps the sum over all members within `limit`. Nothing is
@@ -23,8 +24,11 @@ export interface Report {
   serial: number;
   /** The serial of the last report that was answered. A ledger that does not have it has lost data. */
   answered: number;
-  /** `members` is 1 from each member that will report again within about a second. */
-  amounts: Record<string, Amount>;
+  /**
+   * They replace all the amounts of the member's last report, and several may have one name. The one named `members` is
+   * 1 from each member that will report again within about a second.
+   */
+  amounts: Amount[];
   /** Added to the ledger's counters. */
   counts: Record<string, number>;
   notes: Record<string, Note>;
@@ -34,7 +38,7 @@ export interface Report {
 export interface Summary {
   /** The store's time, in milliseconds. */
   now: number;
-  /** The member's own amounts, after any raise. */
+  /** The member's own amounts, added up after any raise. */
   held: Record<string, number>;
   /** The amounts of all members, added up. */
   sums: Record<string, number>;
