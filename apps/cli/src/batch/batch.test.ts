@@ -28,6 +28,19 @@ describe.concurrent("--batch", () => {
     expect(box.results().map(({ echo }) => echo)).toEqual(range(7));
   });
 
+  test("an unknown row that its key shows to be refused is not taken for an edit later", async ({ box, api }) => {
+    const server = await api((_, response) => {
+      const { length } = server.calls;
+      return length === 1 ? void response.writeHead(504).end() : [{ code: length === 2 ? 400 : 201 }];
+    });
+    box.write("in.csv", csvOf([0]));
+    const args = batchOf(1, server, ...BY_CODE, "--idempotency-key", "--max-attempts", "1");
+    await box.run(args);
+    await box.run([...args, "--retry", "unknown"]);
+    expect(statesOf(box)).toEqual(["failed"]);
+    expect(await box.run([...args, "--retry", "failed"])).toMatchObject({ code: 0 });
+  });
+
   test("--verify settles each row of a lost batch, from this run or an earlier one", async ({ box, api }) => {
     const applied: number[] = [];
     const seen = new Set<number>();

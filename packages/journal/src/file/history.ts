@@ -66,9 +66,10 @@ export class History {
     if (!this.#isIndexing) return;
     const { row, id, request, state, again = false, applied = false } = asResult(record);
     const isCall = request !== undefined;
-    // An unknown row that has been found absent frees its id. A call's URL stays taken, since others may have written to it.
-    if (id !== undefined && !applied && !isCall && this.appliedAt(id) === this.latest(row)?.offset) {
-      this.#lastApplied.set(id, NOWHERE);
+    // A row that holds its id keeps it while it is sent again, and frees it if it is found absent. A call's URL stays
+    // taken, since others may have written to it.
+    if (id !== undefined && !isCall && this.appliedAt(id) === (this.latest(row)?.offset ?? NOWHERE)) {
+      this.#lastApplied.set(id, applied ? offset : NOWHERE);
     }
     this.#rows.set(row, pack({ offset, state, again, applied, isCall }));
     if (id === undefined) return;
