@@ -1,12 +1,21 @@
 import { messageOf } from "./errors.js";
 import { redact } from "./secrets/redact.js";
 
+/** JSON would write a Map, a Response or a stream as `{}`, and a later run would take that for the result. */
+function checkIsData(item: object): void {
+  const kind = Object.prototype.toString.call(item).slice("[object ".length, -1);
+  if (kind !== "Object" && kind !== "Array") throw new TypeError(`JSON has no ${kind}`);
+}
+
 /** A value as the journal stores it, or why JSON cannot hold it. */
 export function storedValue(value: unknown, secrets: string[]): { value?: unknown; error?: string } {
   if (value === undefined) return {};
+  function toStored(_: string, item: unknown): unknown {
+    if (typeof item === "object" && item !== null) checkIsData(item);
+    return typeof item === "string" ? redact(item, secrets) : item;
+  }
   try {
-    const mask = (_: string, item: unknown): unknown => (typeof item === "string" ? redact(item, secrets) : item);
-    return { value: JSON.parse(JSON.stringify(value, secrets.length > 0 ? mask : undefined)) };
+    return { value: JSON.parse(JSON.stringify(value, toStored)) };
   } catch (error) {
     return { error: `It was applied, but its result could not be stored as JSON: ${messageOf(error)}` };
   }

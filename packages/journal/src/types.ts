@@ -22,7 +22,7 @@ export interface Journal extends AsyncDisposable {
   ): (input: Input, ...rest: Rest) => Promise<Awaited<Output>>;
   /** Makes an `unknown` id `ok`, once you have found it applied. A wrapped task will give back `value`. */
   markApplied(id: Id, value?: unknown): void;
-  /** Has an `unknown` id sent again, once you have found that it was not applied. */
+  /** Lets an `unknown` id be sent again, once you have found that it was not applied. */
   markAbsent(id: Id): void;
   /** Syncs the file and frees it for another run. It rejects if a record could not be stored. */
   close(): Promise<void>;

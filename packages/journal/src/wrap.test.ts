@@ -101,14 +101,17 @@ describe.concurrent("a wrapped task", () => {
     expect(await run((journal) => journal.wrap(task, byId)({ id: 1 }))).toBe("done");
   });
 
-  test("is not repeated for a result that JSON cannot hold", async ({ run, expect }) => {
-    const task = vi.fn(async () => 1n);
-    for (const _ of [1, 2]) {
-      const call = run((journal) => journal.wrap(task, byId)({ id: 1 }));
-      await expect(call).rejects.toMatchObject({ state: "ok", message: expect.stringContaining("as JSON") });
-    }
-    expect(task).toHaveBeenCalledOnce();
-  });
+  test.for([1n, { byName: new Map([["a", 1]]) }, new Response("a")])(
+    "is not repeated for a result that JSON cannot hold: %#",
+    async (result, { run, expect }) => {
+      const task = vi.fn(async () => result);
+      for (const _ of [1, 2]) {
+        const call = run((journal) => journal.wrap(task, byId)({ id: 1 }));
+        await expect(call).rejects.toMatchObject({ state: "ok", message: expect.stringContaining("as JSON") });
+      }
+      expect(task).toHaveBeenCalledOnce();
+    },
+  );
 
   test("can be marked applied or absent, only while it is unknown", async ({ run, expect }) => {
     const task = vi.fn().mockRejectedValue(new Error("lost"));
