@@ -19,8 +19,9 @@ function arrayPaths(value: Json | undefined, path: string, depth: number): strin
 /** The array that `--each` names. Go and others write an empty array as null. */
 export function elementsOf(each: Path, answer: Answer): Json[] | undefined {
   const found = each.read(answer);
-  if (found === null || answer.status === 204) return [];
-  return Array.isArray(found) ? found : undefined;
+  if (Array.isArray(found)) return found;
+  // A 404 past the last page gets this far only if `--ok-if` has accepted it.
+  return found === null || answer.status === 204 || answer.status === 404 ? [] : undefined;
 }
 
 export function noArray(each: Path, answer: Answer): string {

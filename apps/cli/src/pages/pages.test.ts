@@ -157,6 +157,28 @@ describe.concurrent("--next", () => {
     expect([code, stderr]).toEqual([1, expect.stringContaining(message)]);
   });
 
+  test("a counter that stops at the last page gives its items once", async ({ box, api }) => {
+    const server = await api(({ query }) => [{ n: Math.min(Number(query.page), 2) }]);
+    const { stdout } = await box.run([`${server.url}/?page=1`, "--next", "?page={page}", "--each", "body"]);
+    expect(parseLines(stdout)).toMatchObject([{ n: 1 }, { n: 2 }, { state: "failed" }]);
+  });
+
+  test("a 404 past the last page ends a listing, if --ok-if accepts it", async ({ box, api }) => {
+    const server = await api(({ query }, response) =>
+      query.page === "3" ? void response.writeHead(404).end() : [query.page],
+    );
+    const accept = ["--ok-if", "status=200", "--ok-if", "status=404"];
+    const { code, stdout } = await box.run([
+      `${server.url}/?page=1`,
+      "--next",
+      "?page={page}",
+      "--each",
+      "body",
+      ...accept,
+    ]);
+    expect([code, parseLines(stdout).map(({ item }) => item)]).toEqual([0, ["1", "2"]]);
+  });
+
   test("a path that no page has is reported", async ({ box, api }) => {
     const server = await api(cursorPage);
     const { stderr } = await box.run([server.url, "--next", "?from={body.nxet}", "--each", "body.data"]);

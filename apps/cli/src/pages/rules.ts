@@ -15,6 +15,8 @@ export class PageRules {
   readonly #template;
   /** By listing, the items of its latest page. It is kept only where the next page is found by counting. */
   readonly #latest = new WeakMap<Listing, string>();
+  /** By listing, the number of a page that was the same as the one before it. */
+  readonly #repeated = new WeakMap<Listing, number>();
   #hasFoundNext = false;
   #hasItems = false;
   #endedOnEmpty = false;
@@ -58,6 +60,11 @@ export class PageRules {
     return url;
   };
 
+  /** Whether this page's items have all been given already. */
+  isRepeat(listing: Listing, number: number): boolean {
+    return this.#repeated.get(listing) === number;
+  }
+
   /** What the user should know of how the listings ended. */
   notes(): string[] {
     const notes: string[] = [];
@@ -75,6 +82,7 @@ export class PageRules {
   #checkNotRepeated(listing: Listing, items: Json[], number: number): void {
     const text = stringify(items);
     if (this.#latest.get(listing) === text) {
+      this.#repeated.set(listing, number);
       throw new Error(`The pages loop: page ${number} is the same as page ${number - 1} (see --next)`);
     }
     this.#latest.set(listing, text);

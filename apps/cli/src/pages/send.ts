@@ -60,6 +60,7 @@ export async function* sendPages(job: Job): AsyncGenerator<Delivery> {
   }
 
   for await (const page of run) {
+    if (rules.isRepeat(page.input, page.number)) continue;
     const result = resultOfPage(page);
     yield { task: page.input, result: page.isLast ? recordEnd(page, result) : result };
   }
