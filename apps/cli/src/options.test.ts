@@ -14,8 +14,13 @@ describe.concurrent("the command line", () => {
     expect(await ended).toMatchObject({ code: 0, stderr: "" });
   });
 
-  test("a bad value exits with 2, and names the fix", async ({ box, expect }) => {
-    expect(await box.run(["-", "--rate", "100"])).toMatchObject({ code: 2, stderr: expect.stringMatching(/100\/m/) });
+  test.for([
+    ["--rate 100", /100\/m/],
+    ["--data-raw=hush", /^error: unknown option '--data-raw'. Use -d\b/],
+    ["--verify http://127.0.0.1/ --found-if status=200", /every row is a read.*-X POST/],
+  ] as const)("%s exits with 2, and names the fix", async ([flags, fix], { box, expect }) => {
+    const ended = await box.run(["http://127.0.0.1/", "--dry-run", ...flags.split(" ")]);
+    expect(ended).toMatchObject({ code: 2, stderr: expect.stringMatching(fix) });
   });
 
   test("one URL is a job of one row, with its variables filled in and masked", async ({ box, expect }) => {

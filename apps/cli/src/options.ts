@@ -3,6 +3,7 @@ import manifest from "../package.json" with { type: "json" };
 import { Refusal } from "./errors.js";
 import { type AnswerOptions, answerFlags } from "./flags/answers.js";
 import { type AuthOptions, authFlags } from "./flags/auth.js";
+import { adviceForCurlFlag } from "./flags/curl.js";
 import { type FileOptions, fileFlags } from "./flags/files.js";
 import { type FlagGroup, flag } from "./flags/group.js";
 import { type InputOptions, inputFlags, isUrl } from "./flags/input.js";
@@ -68,6 +69,13 @@ A condition is PATH=VALUE, PATH!=VALUE, or a PATH that is there and not empty.
 
 Exit code: 0 all ok, 1 some not, 2 bad usage or input, 130 interrupted.`;
 
+/** Commander's error, without an unknown option's value, which may be a token, and with advice if the option is curl's. */
+function explained(error: string): string {
+  const flag = /unknown option '([^=']*)/.exec(error)?.[1];
+  const advice = flag && adviceForCurlFlag(flag);
+  return advice ? `error: unknown option '${flag}'. ${advice}\n` : error.replace(/(unknown option '[^=']*)=.*'/, "$1'");
+}
+
 function createCommand(): Command {
   const command = new Command("dogged")
     .usage("<input> [options]")
@@ -75,20 +83,17 @@ function createCommand(): Command {
   for (const { heading, flags } of GROUPS) {
     for (const option of flags()) command.addOption(option.helpGroup(heading));
   }
-  return (
-    command
-      .optionsGroup("Other:")
-      .addOption(
-        flag("--demo", "run a job against a built-in, misbehaving server").conflicts(["url", "output", "header"]),
-      )
-      .version(manifest.version, "-V, --version", "print the version")
-      .helpOption("-h, --help", "print this help")
-      .addHelpText("before", EXAMPLES)
-      .addHelpText("after", NOTES)
-      // A mistyped option or a stray argument may hold a token, so neither is echoed whole.
-      .configureOutput({ outputError: (text, write) => write(text.replace(/(unknown option '[^=']*)=.*'/, "$1'")) })
-      .exitOverride()
-  );
+  return command
+    .optionsGroup("Other:")
+    .addOption(
+      flag("--demo", "run a job against a built-in, misbehaving server").conflicts(["url", "output", "header"]),
+    )
+    .version(manifest.version, "-V, --version", "print the version")
+    .helpOption("-h, --help", "print this help")
+    .addHelpText("before", EXAMPLES)
+    .addHelpText("after", NOTES)
+    .configureOutput({ outputError: (text, write) => write(explained(text)) })
+    .exitOverride();
 }
 
 /** Throws a `Refusal`, or a `CommanderError` once it has printed the help, the version or what is wrong. */

@@ -99,6 +99,13 @@ describe.concurrent("--save", () => {
     expect(parseLines(stdout)).toMatchObject([{ state: "ok", body: "ticket 7" }]);
   });
 
+  test("a write that --verify finds has no file, and the job says so", async ({ box, api }) => {
+    const server = await api(({ method }, response) => (method === "GET" ? {} : void response.writeHead(504).end()));
+    const verify = ["--verify", server.url, "--found-if", "status=200"];
+    const { code, stderr } = await box.run([server.url, "-X", "POST", "--save", "a", ...verify]);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/1 ok\..*no file was saved/s)]);
+  });
+
   test("a folder alone takes each name from the URL", async ({ box, api }) => {
     const server = await api((call, response) => sendFile(call, response, CONTENT));
     box.write("urls.txt", `${server.url}/x/caf%C3%A9%201.pdf?v=2\n${server.url}/b.pdf\n`);

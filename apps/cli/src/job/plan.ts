@@ -111,6 +111,9 @@ export async function makePlan(
   }
   const total = spool.count;
   if (total === 0) throw new Refusal("the input has no rows");
+  if (options.verify !== undefined && !writes) {
+    throw new Refusal("--verify looks up writes, and every row is a read. Add the method, such as -X POST.");
+  }
 
   const settings = digestsOf(builder.settings);
   const isOver = checkHistory(matcher, spool, settings);

@@ -13,6 +13,8 @@ import { PAST_LIMIT } from "./limit.js";
 import { isNews } from "./recorder.js";
 import type { Task } from "./task.js";
 
+const LOST_WITH_ANSWER = "The write was applied, but its answer was lost, so no file was saved";
+
 function formatFor(options: Options, inputColumns: string[]): Format {
   const needsItemColumns = options.each && !options.pick && isTable(options.output);
   return needsItemColumns
@@ -55,6 +57,7 @@ export class ResultWriter {
   write(task: Task, result: Result): Promise<void> | undefined {
     this.nextIndex = task.index + 1;
     this.isWhole &&= isNews(result);
+    if (task.files?.save && result.verified) return this.#writeLine(task, { ...result, error: LOST_WITH_ANSWER });
     if (!this.#expand) return this.#writeLine(task, result);
     let written: Promise<void> | undefined;
     for (const element of this.#expand(result, isWrite(task.method)))

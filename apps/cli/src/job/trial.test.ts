@@ -44,6 +44,17 @@ describe.concurrent("a job whose every write gets the same answer", () => {
     expect(stderr).toContain("190 ok, 10 failed.");
   });
 
+  test.for([
+    ["stops if a few messages differ", 10, "50 failed, 30 unsent"],
+    ["goes on if no cause has a majority", 2, ": 80 failed."],
+  ] as const)("%s", async ([, every, summary], { box, expect }) => {
+    const { run } = await job(box, 80, ({ path }) => ({
+      status: 422,
+      body: { message: Number(path.slice(2)) % every === 0 ? "no name" : "no site" },
+    }));
+    expect((await run("-X", "POST")).stderr).toContain(summary);
+  });
+
   test("stops for a redirect too", async ({ box, expect }) => {
     const { server, run } = await job(box, 80, ({ method, path }) =>
       method === "POST" ? { status: 301, headers: { location: `${path}/` } } : {},

@@ -14,15 +14,14 @@ type Source<Each> = Iterable<Each> | AsyncIterable<Each>;
 
 /**
  * Stops a job of writes that is wrong as a whole, such as by a mistyped URL or field. The first rows are a trial,
- * and the rest wait until one of those ends differently from the others. If none does, the rest are not sent.
+ * and the rest wait for it. If all of it is refused, mostly for one cause, the rest are not sent.
  */
 export class Trial {
   #isOver: boolean;
   #origin: string | undefined;
   #requests = 0;
   #admittedRows = 0;
-  #refusedRows = 0;
-  #first: { cause: string; error: string } | undefined;
+  readonly #refusals: { cause: string; error: string }[] = [];
   #wake: (() => void) | undefined;
 
   constructor(
@@ -42,10 +41,9 @@ export class Trial {
     if (this.#isOver) return;
     const { state, status = 500, error = "" } = result();
     const isGone = method === "DELETE" && (status === 404 || status === 410);
-    const cause = causeOf(error, status, input);
-    this.#first ??= { cause, error };
-    this.#isOver = state === "ok" || status >= 500 || NOT_EVIDENCE.has(status) || isGone || cause !== this.#first.cause;
-    if (this.#isOver || ++this.#refusedRows >= this.#admittedRows) this.#wake?.();
+    this.#isOver = state === "ok" || status >= 500 || NOT_EVIDENCE.has(status) || isGone;
+    this.#refusals.push({ cause: causeOf(error, status, input), error });
+    if (this.#isOver || this.#refusals.length >= this.#admittedRows) this.#wake?.();
   }
 
   async *#hold<Request>(requests: Source<Request>, rowsOf: (request: Request) => Item[]): AsyncGenerator<Request> {
@@ -67,13 +65,22 @@ export class Trial {
       this.#admittedRows += rows.length;
       return true;
     }
-    if (this.#refusedRows < this.#admittedRows) await new Promise<void>((resolve) => (this.#wake = resolve));
+    if (this.#refusals.length < this.#admittedRows) await new Promise<void>((resolve) => (this.#wake = resolve));
+    const error = this.#isOver ? undefined : this.#usualError();
+    this.#isOver = error === undefined;
     if (this.#isOver) return true;
     this.stop(
       new Error(
-        `the first ${this.#admittedRows} writes all got the same answer, so no more were sent. To send them regardless, pass --keep-going.\n  ${this.#first?.error}`,
+        `the first ${this.#admittedRows} writes all got the same answer, so no more were sent. To send them regardless, pass --keep-going.\n  ${error}`,
       ),
     );
     return false;
+  }
+
+  /** An error whose cause most refusals share. Not all need to, since a message can hold a random word, such as an id. */
+  #usualError(): string | undefined {
+    const counts = new Map<string, number>();
+    for (const { cause } of this.#refusals) counts.set(cause, (counts.get(cause) ?? 0) + 1);
+    return this.#refusals.find(({ cause }) => (counts.get(cause) ?? 0) > this.#refusals.length / 2)?.error;
   }
 }

@@ -56,14 +56,14 @@ export class Summary {
   /** Rows that only `--retry` would send. */
   readonly #needingRetry = noCounts();
 
-  add({ index, label, method, input }: Task, result: Result & { again?: boolean }): void {
+  add({ index, label, method, input, step }: Task, result: Result & { again?: boolean }): void {
     const { state, status, error = "", again, stale } = result;
     this.counts[state]++;
     this.#wrote ||= (state === "ok" || state === "unknown") && isWrite(method);
     if (state === "ok" && !stale) return;
     if (stale) this.#stale++;
     if (again || state === "unsent") this.#due++;
-    else this.#needingRetry[state]++;
+    else if (step !== "superseded") this.#needingRetry[state]++;
     const key = `${state} ${causeOf(error, status, state === "unsent" ? "null" : input)}`;
     const cause = this.#causes.get(key);
     if (cause) cause.count++;
@@ -78,8 +78,9 @@ export class Summary {
     const causes = [...this.#causes].sort(([, a], [, b]) => b.count - a.count).slice(0, MOST_CAUSES_SHOWN);
     const others = causes.reduce((left, [, { count }]) => left - count, total - counts.ok + this.#stale);
     const where = output ? ` Results are in ${output}.` : "";
+    const stale = this.#stale > 0 ? ` This run could not fetch ${number(this.#stale)} of the ok ones.` : "";
     return [
-      `${rows(total)} in ${duration(performance.now())}${total ? `: ${byState(counts).join(", ")}` : ""}.${where}`,
+      `${rows(total)} in ${duration(performance.now())}${total ? `: ${byState(counts).join(", ")}` : ""}.${stale}${where}`,
       ...causes.map(
         ([, { count, words, first }]) => `  ${number(count)} ${words} (${count > 1 ? "first: " : ""}${first})`,
       ),
