@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 import { sourceEntries } from "./scripts/workspaces.mjs";
 
 /** These start workers from a file beside their built entry, so they cannot run from their sources. */
@@ -7,6 +8,20 @@ const BUILT_ONLY = ["@dogged/offload", "@dogged/offload-bullmq"];
 
 /** Most tests wait for a server or a process, so a small machine is best used with more files than cores. */
 const MIN_FILES_AT_ONCE = 6;
+
+/** Files that take long for their size, because they start many processes or simulate hours of traffic. */
+const SLOW_FILES = /\/(apps|offload|offload-bullmq|simulator)\/|\/(kill|processes|installed|chaos)\.test\.ts$/;
+
+/** A slow file that started last would leave the other cores idle. On a first run, vitest goes only by size. */
+class SlowFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isSlow = ({ moduleId }: TestSpecification) => Number(SLOW_FILES.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+  }
+}
+
+// Tests reach only loopback, and each of the hundreds of processes that they start would parse these certificates.
+delete process.env.NODE_EXTRA_CA_CERTS;
 
 export default defineConfig({
   resolve: {
@@ -23,8 +38,9 @@ export default defineConfig({
       include: ["packages/*/src/**/*.test-d.ts"],
       tsconfig: "tsconfig.type-tests.json",
     },
-    // Leak tests collect garbage on demand.
-    execArgv: ["--expose-gc"],
+    sequence: { sequencer: SlowFilesFirst },
+    // Leak tests collect garbage on demand. No test runs long enough to gain from optimising undici's WebAssembly.
+    execArgv: ["--expose-gc", "--liftoff-only"],
     // These only guard against hangs: no test asserts on speed.
     testTimeout: 180_000,
     hookTimeout: 180_000,

@@ -1,8 +1,13 @@
 // Vitest's global set-up. Tests that start a process, a worker or a browser run dist/, which must match the sources.
-import { build } from "./workspaces.mjs";
+import { build, run } from "./workspaces.mjs";
+
+function buildAll() {
+  build();
+  run("node scripts/bundle-command.mjs");
+}
 
 /** @param {import("vitest/node").TestProject} project */
 export function setup(project) {
-  build();
-  project.onTestsRerun(() => build());
+  buildAll();
+  project.onTestsRerun(buildAll);
 }

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** @param {string} command Run through a shell, which Windows needs to find npm. Its output goes to stderr. */
-function run(command) {
+export function run(command) {
   execSync(command, { cwd: root, stdio: ["ignore", 2, 2], env: { ...process.env, TURBO_TELEMETRY_DISABLED: "1" } });
 }
 
