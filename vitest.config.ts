@@ -20,9 +20,6 @@ class SlowFilesFirst extends BaseSequencer {
   }
 }
 
-// Tests reach only loopback, and each of the hundreds of processes that they start would parse these certificates.
-delete process.env.NODE_EXTRA_CA_CERTS;
-
 export default defineConfig({
   resolve: {
     alias: sourceEntries()
@@ -41,6 +38,8 @@ export default defineConfig({
     sequence: { sequencer: SlowFilesFirst },
     // Leak tests collect garbage on demand. No test runs long enough to gain from optimising undici's WebAssembly.
     execArgv: ["--expose-gc", "--liftoff-only"],
+    // Tests reach only loopback, and each of the hundreds of processes that they start would parse these certificates.
+    env: { NODE_EXTRA_CA_CERTS: "" },
     // These only guard against hangs: no test asserts on speed.
     testTimeout: 180_000,
     hookTimeout: 180_000,
