@@ -27,6 +27,8 @@ export async function openTab(page, chat) {
     progress: () => texts(".progress"),
     gaps: async () => (await cells(3)).reverse().slice(1),
     results: async () => (await cells(4)).reverse(),
+    /** Each open tab holds one lock, which goes a moment after the tab does. */
+    openTabs: () => page.evaluate(async () => (await navigator.locks.query()).held.length),
     async reload() {
       await page.reload();
       await loaded();

@@ -236,7 +236,7 @@ describeInBrowsers("the page", (browser) => {
       await other.reload();
       expect([await other.own(), await other.box("Message").inputValue()]).toEqual([[], ""]);
       await closed.page.close();
-      await eventually(() => other.page.evaluate(async () => (await navigator.locks.query()).held.length)).toBe(1);
+      await eventually(other.openTabs).toBe(1);
 
       await chat.setMode("healthy");
       const reopened = await open();
@@ -245,6 +245,16 @@ describeInBrowsers("the page", (browser) => {
       expect(await reopened.own()).toEqual(["Keep me"]);
       expect(await reopened.box("Your name").inputValue()).toBe("Laptop");
       expect(await reopened.box("Message").inputValue()).toBe("Half a tho");
+    });
+
+    test("a new tab prefers a closed one with a draft, and ignores what other programs have stored", async () => {
+      const { tab, open } = await start();
+      await tab.page.evaluate(() => localStorage.setItem("user:theme", "dark"));
+      const [idle, writing] = [await open(), await open()];
+      await writing.type("Message", "Half a tho");
+      for (const { page } of [idle, writing]) await page.close();
+      await eventually(tab.openTabs).toBe(1);
+      expect(await (await open()).box("Message").inputValue()).toBe("Half a tho");
     });
 
     test("without Web Locks, as on plain HTTP to another machine, tabs share one queue", async () => {

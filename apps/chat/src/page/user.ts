@@ -33,7 +33,9 @@ export interface User {
   subscribe: (listener: () => void) => () => void;
 }
 
-const KEY_PREFIX = "user:";
+/** Storage belongs to the address, which other programs on this machine may have used before. */
+const KEY_PREFIX = "dogged-chat:user:";
+const TAB_KEY = "dogged-chat:tab";
 /** After a reload, the old page may hold its lock for a moment longer. */
 const RELOAD_GRACE_MS = 2000;
 
@@ -83,13 +85,18 @@ function lock(id: string, options: LockOptions): Promise<boolean> {
   });
 }
 
+/** How many messages a stored user has yet to deliver, counting a draft as one. */
+function unsentCount(key: string): number {
+  const { outbox, draft }: Saved = JSON.parse(localStorage[key]);
+  return outbox.length + (draft ? 1 : 0);
+}
+
 async function claimId(): Promise<string> {
-  const beforeReload = sessionStorage.getItem("user");
+  const beforeReload = sessionStorage.getItem(TAB_KEY);
   if (beforeReload && (await lock(beforeReload, { signal: AbortSignal.timeout(RELOAD_GRACE_MS) }))) return beforeReload;
 
-  const outboxSize = (key: string): number => (JSON.parse(localStorage[key]) as Saved).outbox.length;
   const keys = Object.keys(localStorage).filter((key) => key.startsWith(KEY_PREFIX));
-  for (const key of keys.sort((a, b) => outboxSize(b) - outboxSize(a))) {
+  for (const key of keys.sort((a, b) => unsentCount(b) - unsentCount(a))) {
     const id = key.slice(KEY_PREFIX.length);
     if (await lock(id, { ifAvailable: true })) return id;
   }
@@ -104,7 +111,7 @@ async function claimId(): Promise<string> {
  */
 export async function claimUser(): Promise<User> {
   const user = openUser(await claimId());
-  sessionStorage.setItem("user", user.id);
+  sessionStorage.setItem(TAB_KEY, user.id);
   user.update({});
   return user;
 }
