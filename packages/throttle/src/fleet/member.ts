@@ -186,6 +186,7 @@ export class Member {
     const { clock } = this.client.settings;
     const sentAt = clock.now();
     if (this.isIdleFor(sentAt, this.staysIdleMs)) return this.leave();
+    this.dropSharesIfStalled(sentAt);
     this.wakeAt = Infinity;
     this.reportedAt = sentAt;
     this.jitter = 1 + JITTER * (2 * Math.random() - 1);
@@ -195,11 +196,17 @@ export class Member {
       const summary = await this.membership.store.exchange(this.client.key, report);
       if (!this.hasLeft) this.read(clock.now(), report, summary);
     } catch (cause) {
+      this.dropSharesIfStalled(clock.now());
       if (!this.hasLeft) this.failed(sentAt, cause);
     }
     this.isExchanging = false;
     this.client.pump();
     this.schedule(clock.now());
+  }
+
+  /** A process that was suspended for longer than its lease has been taken for dead, and others may hold its shares. */
+  private dropSharesIfStalled(now: number): void {
+    if (!this.away && now - this.reportedAt > LEASE_MS) this.shares.drop();
   }
 
   private newReport(): Report {

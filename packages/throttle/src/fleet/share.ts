@@ -94,7 +94,7 @@ export class Share {
     readonly meter: Meter,
   ) {
     this.fairShare = meter.limit;
-    this.hold(0);
+    this.drop();
   }
 
   private get isYielding(): boolean {
@@ -147,9 +147,13 @@ export class Share {
     this.meter.share = this.held;
   }
 
+  drop(): void {
+    this.hold(0);
+  }
+
   /** A share that was only this member's turn is given up when the store goes away, since the rota takes over. */
   storeWentAway(): void {
-    if (this.lastReport.isOversized) this.hold(0);
+    if (this.lastReport.isOversized) this.drop();
   }
 
   /** Lowers the share to what is due, and returns this ceiling's part of a report. */
@@ -216,7 +220,7 @@ export class Share {
    */
   leave(now: number, inFlightMs: number): Amount[] {
     const { meter, name } = this;
-    this.hold(0);
+    this.drop();
     let used = scaled(meter.usedAt(now));
     if (inFlightMs) return [{ name, value: used, forMs: Math.ceil(inFlightMs + meter.countsForMs) }];
     const claims: Amount[] = [];

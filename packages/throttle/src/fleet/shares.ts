@@ -56,6 +56,10 @@ export class Shares {
     for (const share of this.all) share.sent(now);
   }
 
+  drop(): void {
+    for (const share of this.all) share.drop();
+  }
+
   storeWentAway(): void {
     for (const share of this.all) share.storeWentAway();
   }
