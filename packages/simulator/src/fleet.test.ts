@@ -221,6 +221,29 @@ test("a used-up quota holds back a member that has never called the server", asy
   expect([second.sentIn(0, 30_000), second.sentIn(30_000, 30_100)]).toEqual([0, 1]);
 });
 
+test.each([1000, 10_000])("four members spend an announced quota with a window of %i ms", async (ms) => {
+  const scenario = { requests: 1450, latencyMs: 20, window: { limit: 100, ms, tells: "quota" }, clients: 4 } as const;
+  const { overIdeal, refused, lost } = await simulate(scenario, 1, { isFleet: true });
+  expect(lost).toBe(0);
+  expect(overIdeal).toBeLessThan(1.15);
+  expect(refused / scenario.requests).toBeLessThan(0.02);
+});
+
+test("a member that was suspended past its lease does not send on its old share", async () => {
+  const { join, run, clock, busiestSecond } = modelFleet();
+  // No timer of this member fires from 2.5 to 9.5 seconds.
+  const resumed = (at: number) => (at > 2500 && at < 9500 ? 9500 : at);
+  const now = () => clock.now();
+  function startTimer(ms: number, callback: () => void) {
+    const timer = clock.after(resumed(now() + ms) - now(), callback);
+    return () => (timer.callback = undefined);
+  }
+  const [suspended, other] = [join({ rate, clock: { now, startTimer } }), join()];
+  await run(() => Promise.all([suspended.send(400), other.send(900)]));
+  expect(other.sentIn(8400, 9500)).toBeGreaterThanOrEqual(100);
+  expect(busiestSecond()).toBe(100);
+});
+
 test("of many idle members, a process keeps only a few reporting", async () => {
   const { join, run, sleep, ledger } = modelFleet();
   const [withCeiling, without] = [join({ rate, key: String }), join({})];

@@ -1,10 +1,10 @@
 // A fleet is the processes that share a store, and a member is one key of one process in it. For each key the store
 // keeps a ledger. A member sends it a report at each heartbeat, and gets back a summary of all members' reports:
 //
-//     shares.ts, share.ts, rota.ts    its shares of the user's ceilings
-//     learned-limits.ts, pace.ts      the limits that the fleet learns from pushback
-//     announcements.ts                the server's pauses and quotas
-//     members.ts                      which gate of this process a member serves
+//     shares.ts, share.ts, rota.ts        its shares of the user's ceilings
+//     learned-limits.ts, pace.ts          the limits that the fleet learns from pushback
+//     shared-pause.ts, shared-quota.ts    the server's pauses and quotas
+//     members.ts                          which gate of this process a member serves
 import { noop } from "@dogged/internal";
 import { Ceilings } from "../ceilings.js";
 import type { Governor } from "../control/governor.js";
@@ -12,9 +12,10 @@ import type { Attempt, Load } from "../control/types.js";
 import { StoreError } from "../errors.js";
 import type { Verdict } from "../lane-types.js";
 import type { Settings } from "../options.js";
-import { Announcements } from "./announcements.js";
 import { LearnedLimits } from "./learned-limits.js";
 import type { FleetView } from "./rota.js";
+import { SharedPause } from "./shared-pause.js";
+import { SharedQuota } from "./shared-quota.js";
 import { Shares } from "./shares.js";
 import type { Report, Store, Summary } from "./store.js";
 
@@ -56,7 +57,8 @@ export class Member {
   private readonly id = crypto.randomUUID();
   private readonly shares: Shares;
   private readonly learned = new LearnedLimits();
-  private announcements = new Announcements();
+  private readonly pause = new SharedPause();
+  private quota = new SharedQuota();
   private serial = 0;
   private answeredSerial = 0;
   private fleet: FleetView;
@@ -97,7 +99,7 @@ export class Member {
     if (client === this.client) return;
     this.client = client;
     this.freshUntil = -Infinity;
-    this.announcements = new Announcements();
+    this.quota = new SharedQuota();
   }
 
   /**
@@ -132,17 +134,14 @@ export class Member {
 
   /** The verdict with only this member's part of the quota that it announces. */
   apportion(now: number, verdict: Verdict): Verdict {
-    return this.announcements.apportion(now, verdict);
+    return this.quota.apportion(now, verdict);
   }
 
   /** Call it after the governor has had the verdict. */
   ended(now: number, attempt: Attempt, verdict: Verdict | undefined): void {
     const { governor } = this.client;
     this.usedAt = now;
-    if (governor && verdict) {
-      this.learned.ended(now, governor, attempt, verdict);
-      this.announcements.ended(now, governor);
-    }
+    if (governor && verdict) this.learned.ended(now, governor, attempt, verdict);
     this.schedule(now);
   }
 
@@ -158,12 +157,19 @@ export class Member {
     if (!this.serial) return;
     const report = this.newReport();
     this.shares.leave(now, client.inFlight ? LEASE_MS : 0, report);
-    if (client.governor) this.announcements.report(now, client.governor, false, 0, report);
+    if (client.governor) this.pause.report(now, client.governor, this.fleet.clockOffsetMs, report);
+    this.quota.report(0, this.fleet.clockOffsetMs, report);
     await membership.store.exchange(client.key, report).catch(noop);
   }
 
   private isIdleFor(now: number, ms: number): boolean {
     return !this.client.inFlight && !this.client.queued && now - this.usedAt >= ms;
+  }
+
+  /** Whether the server has said something that should not wait for a heartbeat. */
+  private hasNews(now: number): boolean {
+    const { governor } = this.client;
+    return !!governor && (this.learned.hasNews || this.quota.hasNews || this.pause.hasNews(now, governor));
   }
 
   /** Sets the timer for the next report, or brings it forward. */
@@ -172,7 +178,7 @@ export class Member {
     const usualMs = this.isIdleFor(now, IDLE.slowMs) ? HEARTBEAT.mostMs : this.heartbeatMs * this.jitter;
     let at = this.reportedAt + (this.away ? HEARTBEAT.leastMs : usualMs);
     if (!this.away) {
-      if (isUrgent || this.learned.hasNews || this.announcements.hasNews) at = now;
+      if (isUrgent || this.hasNews(now)) at = now;
       at = Math.min(at, Math.max(this.shares.reportAt(now), this.reportedAt + EARLY_REPORT.forShareMs));
     }
     at = Math.max(at, now, this.reportedAt + EARLY_REPORT.forNewsMs);
@@ -228,7 +234,8 @@ export class Member {
     this.shares.report(state, report);
     if (governor) {
       this.learned.report(now, governor, queued > 0, LEASE_MS, report);
-      this.announcements.report(now, governor, queued + inFlight > 0, LEASE_MS, report);
+      this.pause.report(now, governor, this.fleet.clockOffsetMs, report);
+      this.quota.report(queued + inFlight > 0 ? LEASE_MS : 0, this.fleet.clockOffsetMs, report);
     }
     report.amounts = report.amounts.filter(({ value, raise }) => value || raise);
     return report;
@@ -237,13 +244,15 @@ export class Member {
   private read(now: number, report: Report, summary: Summary): void {
     const { client } = this;
     this.answeredSerial = report.serial;
+    // The summary took time to get here, so the offset errs low: a shared pause ends a little late, never early.
     this.fleet = this.membership.lastView = { members: summary.sums.members ?? 1, clockOffsetMs: summary.now - now };
     // A member that reports slowly may have missed a pause, so it asks before it sends again.
     this.freshUntil = this.reportedAt + (this.isIdleFor(now, IDLE.slowMs) ? HEARTBEAT.leastMs : LEASE_MS);
     this.shares.read(this.fleet.members, summary);
     if (client.governor) {
       this.learned.read(now, client.governor, this.heartbeatMs, summary);
-      this.announcements.read(now, client.governor, client, summary);
+      this.pause.read(now, client.governor, this.fleet.clockOffsetMs, summary);
+      this.quota.read(now, client.governor, client, this.fleet.clockOffsetMs, summary);
     }
     if (this.away) client.storeChanged(undefined);
     this.away = undefined;
