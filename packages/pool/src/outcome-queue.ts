@@ -1,4 +1,5 @@
 import { PoolError } from "./errors.js";
+import { Fifo } from "./fifo.js";
 import type { Consumer, Failure, Producer, QueueNode } from "./halves.js";
 
 type Step<Item> = IteratorResult<Item, undefined>;
@@ -23,7 +24,7 @@ export class OutcomeQueue<Item extends object> implements Consumer<Item> {
   #tail = this.#head;
   #delivered = 0;
   /** The calls of `next()` that wait for an outcome. */
-  readonly #readers: ((step: Step<Item> | Promise<Step<Item>>) => void)[] = [];
+  readonly #readers = new Fifo<(step: Step<Item> | Promise<Step<Item>>) => void>();
   /** Set by `toArray()`, which takes each outcome as soon as its turn comes. */
   #collected: Item[] | undefined;
   #producerIsPaused = true;
@@ -43,7 +44,7 @@ export class OutcomeQueue<Item extends object> implements Consumer<Item> {
 
   requestRoom(started: number): boolean {
     const full = !this.#collected && started - this.#delivered >= this.#maxPending;
-    this.#producerIsPaused = full && !(this.#readers.length > 0 && this.#overflow?.());
+    this.#producerIsPaused = full && (this.#readers.isEmpty || !this.#overflow?.());
     return !this.#producerIsPaused;
   }
 
@@ -57,14 +58,14 @@ export class OutcomeQueue<Item extends object> implements Consumer<Item> {
   flush(): void {
     if (this.#ended) return;
     while (this.#collected && this.#head.value) this.#collected.push(this.#take());
-    while (this.#readers.length && this.#head.value) this.#readers.shift()?.({ done: false, value: this.#take() });
+    while (!this.#readers.isEmpty && this.#head.value) this.#readers.shift()?.({ done: false, value: this.#take() });
   }
 
   end(failure: Failure | undefined): void {
     if (this.#ended) return;
     this.#ended = true;
     this.#failure = failure;
-    for (const resolve of this.#readers.splice(0)) resolve(this.next());
+    while (!this.#readers.isEmpty) this.#readers.shift()?.(this.next());
   }
 
   next(): Promise<Step<Item>> {
