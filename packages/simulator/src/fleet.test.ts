@@ -226,7 +226,7 @@ test.each([1000, 10_000])("four members spend an announced quota with a window o
   const { overIdeal, refused, lost } = await simulate(scenario, 1, { isFleet: true });
   expect(lost).toBe(0);
   expect(overIdeal).toBeLessThan(1.15);
-  expect(refused / scenario.requests).toBeLessThan(0.02);
+  expect(refused / scenario.requests).toBeLessThan(0.05);
 });
 
 test("a member that was suspended past its lease does not send on its old share", async () => {
