@@ -20,5 +20,9 @@ jobs:
     container: node:${{ matrix.node }}-bookworm
     steps:
       - uses: actions/checkout@v5
-      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: .ci/run
+      - run: |
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+          .ci/run
+        env:
+          # The container runs as root, and Firefox then refuses to start in the runner's home, which is not root's.
+          HOME: /root
