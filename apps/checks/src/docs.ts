@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join, posix } from "node:path";
 import { listFiles, read, root, run, scratch, tool, write } from "./workspace.js";
 
 /** Each Markdown page's path, and its text. */
@@ -25,12 +25,28 @@ function checkExamples(pages: Pages): number {
   return Object.keys(examples).length;
 }
 
+/** The anchors that GitHub gives a page's headings. */
+const anchorsOf = (text: string): string[] =>
+  [...text.matchAll(/^#+ (.*)/gm)].map(([, heading = ""]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
 function checkLinks(pages: Pages): void {
+  const broken: string[] = [];
   for (const [page, text] of pages) {
-    for (const [, link = ""] of text.matchAll(/\]\((?!\w+:)([^)#]+)/g)) {
-      if (!existsSync(join(root, dirname(page), link))) throw new Error(`${page} links to ${link}, which is not there`);
+    for (const [, link = ""] of text.matchAll(/\]\((?!\w+:)([^)]+)/g)) {
+      const [path, anchor] = link.split("#");
+      const target = path ? posix.join(posix.dirname(page), path) : page;
+      // A link to a folder shows its README.
+      const targetText = pages.get(target) ?? pages.get(`${target}/README.md`) ?? "";
+      const isThere = anchor ? anchorsOf(targetText).includes(anchor) : existsSync(join(root, target));
+      if (!isThere) broken.push(`${page} links to ${link}, which is not there`);
     }
   }
+  if (broken.length) throw new Error(broken.join("\n"));
 }
 
 /** Type-checks every example in the docs, and follows every relative link. */
