@@ -15,7 +15,7 @@ export const MAX_JSON_VALUES = 1_000_000;
 /** One response, after decompression. */
 export const MAX_BODY_BYTES = 64 * MIB;
 
-/** A workbook is read whole, so it is bounded both unzipped and as a grid, where empty cells count. */
+/** A sheet's XML is held in memory, so a workbook is bounded unzipped. So is a sheet's grid, where empty cells count. */
 export const MAX_WORKBOOK_BYTES = 256 * MIB;
 export const MAX_WORKBOOK_CELLS = 50_000_000;
 /** One cell's XML. No spreadsheet allows over 50,000 characters in a cell. */

@@ -247,11 +247,12 @@ describe.concurrent("workbooks", () => {
       ['s="1"', "45352.354166666664"],
       ['s="1"', "0.75"],
       ['t="d"', "2024-03-01T08:30:00"],
+      ['t="d"', "08:30:00"],
     ];
-    box.write("in.xlsx", workbook({ Notes: [["Read me"]], Data: [["Visits"], [], ["id", ..."bcdefgh"], values] }));
+    box.write("in.xlsx", workbook({ Notes: [["Read me"]], Data: [["Visits"], [], ["id", ..."bcdefghi"], values] }));
     const result = await box.run(["in.xlsx", "--dry-run", ...BY_ID], { env: { TZ: "America/New_York" } });
     expect(parseLines(result.stdout).map(({ body }) => body)).toEqual([
-      '{"id":"007","b":0.3,"c":true,"d":null,"e":"2024-03-01","f":"2024-03-01T08:30:00","g":"18:00:00","h":"2024-03-01T08:30:00"}',
+      '{"id":"007","b":0.3,"c":true,"d":null,"e":"2024-03-01","f":"2024-03-01T08:30:00","g":"18:00:00","h":"2024-03-01T08:30:00","i":"08:30:00"}',
     ]);
   });
 
@@ -285,6 +286,24 @@ describe.concurrent("workbooks", () => {
     expect(bodiesOf(await preview(box, "in.xlsx", file, BY_ID))).toEqual(['{"id":"a\\nb"}', '{"id":"a\\r\\nb"}']);
   });
 
+  test.for([
+    ["an emoji as a character reference", "<t>&#128512;&#x1F600;&amp;lt;</t>", "😀😀&lt;"],
+    ["runs in several fonts", "<r><rPr><b/></rPr><t>a </t></r><r><t>b</t></r>", "a b"],
+    ["a phonetic guide", "<t>東京</t><rPh><t>トウキョウ</t></rPh>", "東京"],
+    ["CDATA", "<t><![CDATA[a & <b>]]></t>", "a & <b>"],
+  ])("reads text with %s, in cells that have no address", async ([, xml, id], { box, expect }) => {
+    const row = (text: string) => `<row><c t="inlineStr"><is>${text}</is></c></row>`;
+    const file = workbook({ A: row("<t>id</t>") + row(xml) });
+    expect(bodiesOf(await preview(box, "in.xlsx", file, BY_ID))).toEqual([JSON.stringify({ id })]);
+  });
+
+  test("reads a sheet that is longer than one chunk of its XML", async ({ box, expect }) => {
+    const ids = Array.from({ length: 3000 }, (_, at) => `é€\r\n${at}`);
+    const file = workbook({ A: [["id", "note"], ...ids.map((id) => [id])] });
+    const bodies = ids.map((id) => JSON.stringify({ id: id.replace("\r", ""), note: null }));
+    expect(bodiesOf(await preview(box, "in.xlsx", file, BY_ID))).toEqual(bodies);
+  });
+
   const formula = (result: number, recalculate: boolean) =>
     workbook(
       {
@@ -300,7 +319,7 @@ describe.concurrent("workbooks", () => {
   });
 
   function claimingToBeHuge() {
-    const zip = Buffer.from(zipSync({ "sheet.xml": randomBytes(300_000) }));
+    const zip = Buffer.from(zipSync({ "xl/workbook.xml": randomBytes(300_000) }));
     zip.writeUInt32LE(2 ** 28 + 1, zip.lastIndexOf("PK\x01\x02") + 24);
     return zip;
   }
@@ -328,12 +347,14 @@ describe.concurrent("workbooks", () => {
       ],
       ["a duration past a day", workbook({ A: [["id"], [['s="1"', "1.5"]]] }), /line 2: .*duration/],
       ["a rounded id", workbook({ A: [["id"], [["", "1.2345678901234501E+19"]]] }), /line 2: .*over 15 digits/],
+      ["rows out of order", workbook({ A: '<row r="2"/><row r="1"/>' }), /not a readable.*row 1 is out of order/],
       [
-        "a far-flung cell",
-        workbook({ A: '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>' }),
+        "a far-flung cell over many rows",
+        workbook({ A: `<row><c r="XFD1"><v>1</v></c></row>${"<row/><row><c><v>1</v></c></row>".repeat(3100)}` }),
         /50 million cells/,
+        [...POST, "--lines", "9000"],
       ],
-      ["a huge cell", workbook({ A: [["id"], ["x".repeat(2 ** 20)]] }), /limit of 1 MiB in one cell/],
+      ["a huge cell", workbook({ A: [["id"], ["x".repeat(2 ** 21)]] }), /limit of 1 MiB in one cell/],
       ["a huge row", workbook({ A: [["id"], Array(26).fill("x".repeat(650_000))] }), /line 2: .*limit of 16 MiB/],
       ["a huge sheet", claimingToBeHuge(), /limit of 256 MiB/],
       ["a file cut short", workbook({ A: table }).subarray(0, 300), /not a readable .xlsx/],

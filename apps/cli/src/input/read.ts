@@ -36,7 +36,7 @@ export async function* readRows(options: Options, wanted: Wanted): Batches<Row> 
   }
   if (magic === ZIP) {
     needUrl(options);
-    return yield* (await import("./workbook.js")).readWorkbook(bytes, wanted, options);
+    return yield* (await import("./workbook/read.js")).readWorkbook(bytes, wanted, options);
   }
   if (options.sheet !== undefined) throw new Refusal("--sheet is for .xlsx workbooks, and the input is text");
 
