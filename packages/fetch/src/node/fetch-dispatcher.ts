@@ -9,6 +9,8 @@ import type { Route } from "./route.js";
 export interface FetchDispatcher {
   dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): boolean;
   isMockActive?: boolean | undefined;
+  /** Closes the connection of its one request, or keeps that from being sent. Fetch knows nothing of this. */
+  hangUp?: (() => void) | undefined;
 }
 
 /** undici's own timeouts, which would cut a longer one of the user's short. */
@@ -39,33 +41,48 @@ function reporting(handler: Dispatcher.DispatchHandler, lease: Lease): Dispatche
 
 const sentStreams = /* @__PURE__ */ new WeakSet<ReadableStream>();
 
-/** Sends one request of fetch's on a pooled connection. `bypassed` is a body that fetch was not given. */
-export const pooledDispatcher = (
+/** A body that fetch was not given, with the headers that the caller set. */
+interface Bypassed {
+  payload: Payload | undefined;
+  headers: HeaderMap;
+}
+
+/** The headers and body that send `bypassed` in place of the empty body that fetch knows of. */
+function withBypassed(fetchHeaders: HeaderMap, bypassed: Bypassed): { headers: HeaderMap; body: string | null } {
+  // Fetch resends a request that is answered 421, and would send what is left of a stream as if it were the whole.
+  const data = bypassed.payload?.data;
+  if (data instanceof ReadableStream) {
+    if (sentStreams.has(data)) throw new Error("The server answered 421, and a stream cannot be sent twice");
+    sentStreams.add(data);
+  }
+  const { "content-length": _, ...stated } = fetchHeaders;
+  const length = bypassed.headers["content-length"];
+  const headers: HeaderMap = length ? { ...stated, "content-length": length } : stated;
+  return { headers, body: undiciBody(bypassed.payload, headers) };
+}
+
+/** Sends one request of fetch's on a pooled connection. */
+export function pooledDispatcher(
   route: Route,
   needsFresh: boolean,
   timeouts: Timeouts,
-  bypassed: { payload: Payload | undefined; headers: HeaderMap } | undefined,
-): FetchDispatcher => ({
-  dispatch(given, handler) {
-    const options = { ...given, ...timeouts };
-    if (bypassed) {
-      // Fetch resends a request that is answered 421, and would send what is left of a stream as if it were the whole.
-      const data = bypassed.payload?.data;
-      if (data instanceof ReadableStream) {
-        if (sentStreams.has(data)) throw new Error("The server answered 421, and a stream cannot be sent twice");
-        sentStreams.add(data);
-      }
-      // Fetch has stated the length of the empty body that it knows of.
-      const { "content-length": _, ...stated } = given.headers as HeaderMap;
-      const length = bypassed.headers["content-length"];
-      const headers: HeaderMap = length ? { ...stated, "content-length": length } : stated;
-      options.headers = headers;
-      options.body = undiciBody(bypassed.payload, headers);
-    }
-    const lease = new Lease(`${given.origin}`, route, needsFresh);
-    return lease.dispatcher.dispatch(options, reporting(handler, lease));
-  },
-});
+  bypassed: Bypassed | undefined,
+): FetchDispatcher {
+  let lease: Lease | undefined;
+  let hasHungUp = false;
+  return {
+    dispatch(given, handler) {
+      if (hasHungUp) throw new Error("The request was given up before it was sent");
+      const options = { ...given, ...timeouts, ...(bypassed && withBypassed(given.headers as HeaderMap, bypassed)) };
+      lease = new Lease(`${given.origin}`, route, needsFresh);
+      return lease.dispatcher.dispatch(options, reporting(handler, lease));
+    },
+    hangUp() {
+      hasHungUp = true;
+      lease?.failed();
+    },
+  };
+}
 
 /** Sends one request of fetch's through the user's dispatcher. */
 export const forwardingDispatcher = (target: FetchDispatcher, timeouts: Timeouts): FetchDispatcher => ({

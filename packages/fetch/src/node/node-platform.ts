@@ -33,6 +33,8 @@ export function nodePlatform({ route, ownFetch, ownTls, timesBodies }: Settings)
 
   return {
     diagnose,
+    // A mock may never use the dispatcher.
+    hangUpOf: (init) => (fetchIsReplaced() ? undefined : (init as { dispatcher?: FetchDispatcher }).dispatcher?.hangUp),
     initFor(call, hop, given) {
       const data = hop.payload?.data;
       const streamed = data instanceof ReadableStream;

@@ -5,6 +5,8 @@ import type { Failure, Hop } from "../policy/reply.js";
 export interface Platform {
   /** What to add to the options that the caller has `given` fetch, for this hop. */
   initFor(call: Call, hop: Hop, given?: object): RequestInit | undefined;
+  /** Ends the request that fetch makes with `init`, where that can be done without a signal. */
+  hangUpOf?(init: RequestInit): (() => void) | undefined;
   /** What an error's code says, where errors have codes. It was `answered` if it came after the response's headers. */
   diagnose(error: unknown, answered: boolean): Failure | undefined;
 }

@@ -1,4 +1,4 @@
-import { getEventListeners } from "node:events";
+import { getEventListeners, once } from "node:events";
 import { constant } from "@dogged/backoff";
 import { retryable } from "@dogged/retry";
 import { createThrottle } from "@dogged/throttle";
@@ -73,6 +73,18 @@ test("idleTimeoutMs fails a body that stalls, and timeoutMs does not touch it", 
   const ended = expect(response.text()).rejects.toThrow("Timed out after 1500 ms (idleTimeoutMs)");
   await vi.advanceTimersByTimeAsync(1500);
   await ended;
+});
+
+test("a timeout hangs up on the server", async () => {
+  useFakeTime();
+  let closed;
+  const server = await serve(({ socket }) => {
+    closed = once(socket, "close");
+    vi.advanceTimersByTime(1000);
+  });
+  const call = createFetch({ timeoutMs: 1000 })(server.url, { method: "POST" });
+  await expect(call).rejects.toMatchObject({ name: "TimeoutError", state: "unknown" });
+  await closed;
 });
 
 test("a shared signal is left with no listener, and no warning", async () => {

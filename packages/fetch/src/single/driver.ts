@@ -57,10 +57,13 @@ export class SingleDriver implements Driver<Response, Response> {
     const { signal } = call;
     const { policy, platform } = client;
     if (signal?.aborted) return { left: false, failure: { error: signal.reason, kind: "final" } };
-    const controller = new AbortController();
-    this.controller = controller;
     const redirected = hop.url !== call.url || hop.method !== call.method;
-    const init = this.initFor(hop, controller.signal);
+    const init = this.initFor(hop);
+    // A signal adds a twentieth to a call's CPU. It is needed only to abort a body, for the caller or for a judge.
+    const hangUp = signal || client.options.judge ? undefined : platform.hangUpOf?.(init);
+    const controller = hangUp ? undefined : new AbortController();
+    this.controller = controller;
+    init.signal = controller?.signal ?? null;
     const dueAt = Math.min(limits.headersDueAt, limits.deadline);
     let interrupted: Failure | undefined;
     let cancelTimer = noop;
@@ -72,7 +75,8 @@ export class SingleDriver implements Driver<Response, Response> {
       response = await new Promise<Response>((resolve, reject) => {
         const interrupt = (failure: Failure): void => {
           interrupted = failure;
-          controller.abort(failure.error);
+          hangUp?.();
+          controller?.abort(failure.error);
           reject(failure.error);
         };
         cancelTimer = startDeadline(dueAt - performance.now(), () =>
@@ -93,7 +97,7 @@ export class SingleDriver implements Driver<Response, Response> {
 
     const followedTo = response.redirected ? response.url : undefined;
     if (redirected) decorate(response, (each) => override(each, "redirected", { value: true }));
-    if (signal && response.body) linkWhile(response.body, signal, (reason) => controller.abort(reason));
+    if (signal && response.body) linkWhile(response.body, signal, (reason) => controller?.abort(reason));
     const { idleTimeoutMs = Infinity } = policy;
     if (idleTimeoutMs < Infinity) response = withIdleTimeout(response, idleTimeoutMs);
     const { status, headers } = response;
@@ -137,11 +141,11 @@ export class SingleDriver implements Driver<Response, Response> {
     return call.write ? guardBody(reply.response, state) : reply.response;
   }
 
-  private initFor(hop: Hop, signal: AbortSignal): RequestInit {
+  private initFor(hop: Hop): RequestInit {
     const request = asRequest(this.input);
     // Any init at all resets these two on a Request.
     const kept = request && { referrer: request.referrer, referrerPolicy: request.referrerPolicy };
     const given = request ? { ...kept, integrity: request.integrity, ...this.init } : this.init;
-    return { ...given, ...initOf(hop), ...this.client.platform.initFor(this.call, hop, given), signal } as RequestInit;
+    return { ...given, ...initOf(hop), ...this.client.platform.initFor(this.call, hop, given) } as RequestInit;
   }
 }
