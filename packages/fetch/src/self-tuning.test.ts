@@ -1,6 +1,7 @@
 import { inTurn, rateLimited, startFlaky } from "@dogged/flaky";
 import { createThrottle } from "@dogged/throttle";
 import { describe, test } from "vitest";
+import { closedPort } from "../test/support.js";
 import { createFetch, fetchAll } from "./index.js";
 
 const urls = (server, count) => Array.from({ length: count }, (_, i) => `${server.url}/${i}`);
@@ -79,8 +80,7 @@ describe.concurrent("fetchAll", () => {
   });
 
   it("gives up on a closed port, leaving all unsent, and holds up no other origin", async ({ serve, expect }) => {
-    const [dead, live] = [await serve(), await serve()];
-    await dead.close();
+    const [dead, live] = [{ url: await closedPort() }, await serve()];
     const requests = urls(dead, 100).flatMap((url, i) => [url, `${live.url}/${i}`]);
     const outcomes = await fetchAll(requests, { order: "completion" }).toArray();
     expect(outcomes.map(({ state }) => state)).toEqual([...Array(100).fill("ok"), ...Array(100).fill("unsent")]);

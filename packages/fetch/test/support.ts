@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { promisify } from "node:util";
 import { Worker } from "node:worker_threads";
 import { constant } from "@dogged/backoff";
-import { inTurn, listen, startFlaky } from "@dogged/flaky";
+import { freePort, inTurn, listen, startFlaky } from "@dogged/flaky";
 import { onTestFinished, vi } from "vitest";
 import { createFetch, ensureOk, fetchAll } from "../src/index.js";
 
@@ -21,12 +21,8 @@ export const flaky = async (options) => closedLater(await startFlaky(options));
 export const faulty = (...faults) => flaky({ script: inTurn(...faults) });
 export const serve = async (handler) => closedLater(await listen(handler));
 
-/** The address of a server that has just gone. */
-export async function closedPort() {
-  const server = await listen(() => {});
-  await server.close();
-  return server.url;
-}
+/** An address where nothing listens. */
+export const closedPort = async () => `http://127.0.0.1:${await freePort()}`;
 
 export async function collect(run, into = []) {
   for await (const outcome of run) into.push(outcome);
@@ -77,7 +73,7 @@ export function pour(response, chunk = Buffer.alloc(1 << 16, "x")) {
 /** Runs an ES module in a fresh process, with no proxy but those in `env`, and gives the JSON that it prints. */
 export async function runProgram(source, { env, descriptors } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name));
-  const node = [process.execPath, "--input-type=module", "-e", source];
+  const node = [process.execPath, "--liftoff-only", "--input-type=module", "-e", source];
   const [file, ...args] = descriptors ? ["sh", "-c", `ulimit -n ${descriptors} && exec "$@"`, "sh", ...node] : node;
   const options = { cwd: import.meta.dirname, env: { ...Object.fromEntries(inherited), ...env }, timeout: 50_000 };
   return JSON.parse((await promisify(execFile)(file, args, options)).stdout);

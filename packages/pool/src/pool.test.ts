@@ -102,3 +102,23 @@ test.each([
 ])("a bad argument throws at once: %#", (args, message) => {
   expect(() => pool(...args)).toThrow(message);
 });
+
+test("ready holds the source back until its promise settles, and a rejection ends the run", async () => {
+  const gates = [];
+  const wait = () => new Promise((resolve, reject) => gates.push({ resolve, reject }));
+  const started = [];
+  let waiting;
+  function ready() {
+    if (started.length > gates.length) waiting = wait();
+    return waiting;
+  }
+  const outcomes = pool(range(5), (input) => started.push(input), { ready }).toArray();
+  await tick();
+  expect(started).toEqual([0]);
+  waiting = undefined;
+  gates[0].resolve();
+  await tick();
+  expect(started).toEqual([0, 1]);
+  gates[1].reject("closed");
+  await expect(outcomes).rejects.toMatchObject({ cause: "closed", outcomes: [{ index: 0 }, { index: 1 }] });
+});

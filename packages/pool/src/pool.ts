@@ -12,6 +12,7 @@ const rules: Record<keyof PoolOptions<unknown, unknown>, Rule> = {
   concurrency: aLimit,
   maxPending: aLimit,
   overflow: aFunction,
+  ready: aFunction,
   order: ['"input" or "completion"', (order) => order === "input" || order === "completion"],
   id: aFunction,
   signal: aSignal,

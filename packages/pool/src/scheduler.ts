@@ -30,6 +30,8 @@ export class Scheduler<Input, Value, Id> implements Producer, SourceListener<Inp
   #ok = 0;
   #failure: Failure | undefined;
   #closing: Promise<void> | undefined;
+  /** The latest promise from `ready`, which may give the same one many times. */
+  #awaitedReady: PromiseLike<unknown> | undefined;
   #removeAbortListener = noop;
   #resolveWake = noop;
 
@@ -120,8 +122,26 @@ export class Scheduler<Input, Value, Id> implements Producer, SourceListener<Inp
       this.#accepting &&
       this.#busy < this.#job.concurrency &&
       !this.#source?.isReading &&
-      this.#consumer.requestRoom(this.#started)
+      this.#consumer.requestRoom(this.#started) &&
+      this.#isReady()
     );
+  }
+
+  /** Asks the `ready` hook. If that fails, the run is cut short. */
+  #isReady(): boolean {
+    try {
+      const wait = this.#job.options.ready?.();
+      if (!wait) return true;
+      if (wait !== this.#awaitedReady)
+        wait.then(
+          () => this.#fill(),
+          (error) => this.#fail(error),
+        );
+      this.#awaitedReady = wait;
+    } catch (error) {
+      this.#fail(error);
+    }
+    return false;
   }
 
   #open(): void {

@@ -31,6 +31,8 @@ export interface PoolOptions<Input, Value, Id = number> {
   maxPending?: number | undefined;
   /** While the reader waits for an item that is late, more than `maxPending` are started as long as this returns true. */
   overflow?: (() => boolean) | undefined;
+  /** Asked before each input is read. A promise means not yet: it is asked again when that settles or a task ends. */
+  ready?: (() => PromiseLike<unknown> | undefined) | undefined;
   /** Whether outcomes come in the order of the inputs, or as the tasks end. @default "input" */
   order?: "input" | "completion" | undefined;
   /** Gives the `id` of an input's outcome. If it throws, that item fails. @default its index */

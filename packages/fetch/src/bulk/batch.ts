@@ -10,6 +10,7 @@ import { Backlog } from "./backlog.js";
 import { Deadlines } from "./deadlines.js";
 import { StoppedError } from "./errors.js";
 import { Hedging } from "./hedge.js";
+import { Intake } from "./intake.js";
 import { Item, type Shared } from "./item.js";
 import type { Settings } from "./options.js";
 import { sizeOf, unattempted } from "./outcome.js";
@@ -32,6 +33,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   readonly maxBodyBytes: number;
   readonly judged: boolean;
   readonly backlog: Backlog;
+  readonly intake: Intake;
   readonly admission: Admission;
   readonly hedging: Hedging | undefined;
   readonly progress: Progress;
@@ -53,6 +55,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
     this.maxBodyBytes = settings.maxBodyBytes;
     this.judged = settings.judge !== undefined;
     this.backlog = new Backlog(settings.maxBufferedBytes, settings.order !== "completion", settings.pausesBodies);
+    this.intake = new Intake(settings.concurrency, settings.lookAhead);
     this.admission = new Admission(settings.lane, this.backlog, settings.keepGoing ?? false);
     const hedged = settings.hedge !== false && this.policy.maxAttempts > 1;
     this.hedging = hedged ? new Hedging(settings.lane, this.deadlines) : undefined;
@@ -160,6 +163,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   /** The listener and the timers exist only while there is work, so a run that is dropped leaves nothing behind. */
   private begin(): void {
     const { counts } = this.progress;
+    this.intake.noteStart();
     if (counts.started++ > counts.done) return;
     this.unlisten = onAbort(this.settings.signal, (reason) => this.abort(reason));
     this.progress.start();
@@ -168,10 +172,12 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   private finish(outcome: FetchOutcome<Input, Value>): FetchOutcome<Input, Value> {
     const { counts } = this.progress;
     counts[outcome.state]++;
+    this.intake.noteEnd(outcome.index);
     this.backlog.finish(outcome.index, sizeOf(outcome));
     if (++counts.done === counts.started) {
       this.unlisten();
       this.deadlines.rest();
+      this.intake.rest();
       this.progress.stop();
     }
     return outcome;

@@ -54,6 +54,7 @@ export function runBatch<Input, Value>(
     concurrency: lookAhead,
     maxPending: lookAhead,
     overflow: maxPending === undefined ? () => batch.backlog.hasRoom() : undefined,
+    ready: () => batch.intake.ready(),
     order,
     signal,
     onOutcome: onOutcome && tellOutcome,

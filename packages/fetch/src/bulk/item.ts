@@ -11,6 +11,7 @@ import type { Buffered } from "../response/buffered-response.js";
 import type { Admission } from "./admission.js";
 import { Download } from "./download.js";
 import type { Hedging } from "./hedge.js";
+import type { Intake } from "./intake.js";
 import type { Settings } from "./options.js";
 import { outcomeOf } from "./outcome.js";
 import type { Progress } from "./progress.js";
@@ -26,6 +27,7 @@ export interface Shared<Input, Value> extends Reception {
   readonly settings: Settings<Input, Value>;
   readonly habits: Habits;
   readonly transport: Transport;
+  readonly intake: Intake;
   readonly admission: Admission;
   readonly hedging: Hedging | undefined;
   readonly keys: SharedKeyGuard;
@@ -124,6 +126,7 @@ export class Item<Input, Value> implements Driver<Buffered, FetchOutcome<Input, 
   }
 
   onAttempt(judgement: Judgement<Buffered>): void {
+    if (judgement.state !== "ok") this.batch.intake.noteTrouble();
     this.batch.admission.noteAttempt(this.call, judgement);
   }
 

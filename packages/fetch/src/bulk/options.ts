@@ -7,6 +7,7 @@ import type { FetchAllOptions } from "./types.js";
 export interface Settings<Input, Value> extends FetchAllOptions<Input, Value> {
   policy: Policy;
   lane: Lane;
+  concurrency: number;
   /** A paused body holds its slot. At a shared throttle, the reader itself could be waiting for that slot. */
   pausesBodies: boolean;
   /** The most items that are started and have not ended. */
@@ -81,6 +82,7 @@ export function resolveSettings<Input, Value>(options: FetchAllOptions<Input, Va
   return {
     ...options,
     policy: resolvePolicy({ ...options, maxAttempts, backoff, maxWaitMs }),
+    concurrency,
     pausesBodies: !isShared(throttle),
     lane: toThrottle(throttle, forEachOrigin).lane({ concurrency }),
     lookAhead: options.maxPending ?? Math.max(LEAST_LOOK_AHEAD, concurrency < Infinity ? 4 * concurrency : 0),

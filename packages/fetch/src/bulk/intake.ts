@@ -1,0 +1,68 @@
+import { noop, startTimer } from "@dogged/internal";
+
+/** An item that has not ended after this long is held up, and no longer counts against the intake. */
+const RECENT_MS = 100;
+const LEAST_RECENT_ITEMS = 512;
+
+/**
+ * Keeps a batch's queue short while all goes well and fast. Reading far ahead finds work for other origins, and rows to
+ * test a failing server with. On a fast, healthy server it finds nothing, and items that queue long enough to outlive
+ * minor GCs cost a tenth of the batch's CPU. So only a limited number of recently started items may be unfinished.
+ */
+export class Intake {
+  private readonly mostRecent: number;
+  private started = 0;
+  /** The index of the first item that counts as recent. */
+  private recentFrom: number;
+  /** The recent items that have not ended. */
+  private recent = 0;
+  private pause: Promise<void> | undefined;
+  private endPause = noop;
+
+  constructor(
+    concurrency: number,
+    private readonly lookAhead: number,
+  ) {
+    this.mostRecent = Math.max(LEAST_RECENT_ITEMS, 2 * concurrency);
+    // Nothing is known of the server yet.
+    this.recentFrom = lookAhead;
+  }
+
+  /** Gives nothing if another item may start, and otherwise a promise for when to ask again. */
+  ready(): Promise<void> | undefined {
+    if (this.recent < this.mostRecent) return;
+    this.pause ??= new Promise((resolve) => {
+      const cancelTimer = startTimer(RECENT_MS, () => this.countFrom(this.started));
+      this.endPause = () => {
+        cancelTimer();
+        resolve();
+      };
+    });
+    return this.pause;
+  }
+
+  noteStart(): void {
+    if (this.started++ >= this.recentFrom) this.recent++;
+  }
+
+  noteEnd(index: number): void {
+    if (index >= this.recentFrom) this.recent--;
+  }
+
+  /** An attempt has failed, so the batch reads as far ahead as it may. */
+  noteTrouble(): void {
+    this.countFrom(this.started + this.lookAhead);
+  }
+
+  /** Leaves no timer running. */
+  rest(): void {
+    this.endPause();
+    this.pause = undefined;
+  }
+
+  private countFrom(index: number): void {
+    this.recentFrom = index;
+    this.recent = 0;
+    this.rest();
+  }
+}
