@@ -4,6 +4,14 @@ import type { Receiver, Transport } from "./transport.js";
 
 const HIDDEN_REDIRECT = "The answer is a redirect, which this platform hides unless it follows it";
 
+/** A stand-in for fetch may give a Node stream, or no `body` at all. */
+async function streamOf(response: Response): Promise<ReadableStream<Uint8Array> | null> {
+  const { body } = response;
+  return body === null || typeof body?.getReader === "function"
+    ? body
+    : new Response(body ?? (await response.text())).body;
+}
+
 async function pump(send: (signal: AbortSignal) => Promise<Response>, receiver: Receiver): Promise<void> {
   const controller = new AbortController();
   let resume: (() => void) | undefined;
@@ -19,7 +27,7 @@ async function pump(send: (signal: AbortSignal) => Promise<Response>, receiver: 
   if (!response.status) throw new RangeError(HIDDEN_REDIRECT);
   receiver.start(response.status, builtHeaders(response.headers), 0, response);
   // Safari cannot iterate over a stream.
-  for (const reader = response.body?.getReader(); reader; ) {
+  for (const reader = (await streamOf(response))?.getReader(); reader; ) {
     // A fetch of the user's own may ignore its signal.
     if (controller.signal.aborted) return reader.cancel();
     const { done, value } = await reader.read();

@@ -83,6 +83,15 @@ const mocks = (url) => ({
     const agent = new MockAgent();
     setGlobalDispatcher(agent);
     for (const body of "ab") agent.get("${url}").intercept({ method: "POST", path: "/", body }).reply(200, "mock " + body)`,
+  // undici 8 does not run on Node 20, so this sets the globals as it does.
+  "a dispatcher behind undici 8's adapter": `
+    const agent = new (await import("undici")).MockAgent();
+    for (const body of "ab") agent.get("${url}").intercept({ method: "POST", path: "/", body }).reply(200, "mock " + body);
+    class Dispatcher1Wrapper { dispatch = agent.dispatch.bind(agent) }
+    globalThis[Symbol.for("undici.globalDispatcher.1")] = new Dispatcher1Wrapper();
+    globalThis[Symbol.for("undici.globalDispatcher.2")] = { isMockActive: true, dispatch: () => process.exit(1) }`,
+  "a stub whose response has no body": `
+    globalThis.fetch = async (_, { body }) => ({ status: 200, headers: new Headers(), text: async () => "mock " + body })`,
   "a stubbed fetch": `globalThis.fetch = async (_, { body }) => new Response("mock " + body)`,
 });
 
@@ -110,7 +119,7 @@ test("a global Agent with options of its own is used, and one that fetch install
   expect(server.applied[0].headers["user-agent"]).toBe("dogged");
 });
 
-test("it runs when esbuild bundles it as ESM, with the banner that the README gives", async () => {
+test("a minified ESM bundle runs with the banner that the README gives, and obeys http_proxy", async () => {
   const folder = await mkdtemp(join(tmpdir(), "bundle-"));
   onTestFinished(() => rm(folder, { recursive: true }));
   const outfile = join(folder, "bundle.mjs");
@@ -118,11 +127,13 @@ test("it runs when esbuild bundles it as ESM, with the banner that the README gi
     stdin: { contents: posting((await serveText()).url), resolveDir: import.meta.dirname },
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
     bundle: true,
+    minify: true,
     platform: "node",
     format: "esm",
     outfile,
   });
-  expect(await runProgram(`await import(${JSON.stringify(outfile)})`)).toEqual(["real", "real"]);
+  const env = { http_proxy: (await startProxy()).url };
+  expect(await runProgram(`await import(${JSON.stringify(outfile)})`, { env })).toEqual(["relayed", "relayed"]);
 });
 
 test.skipIf(process.platform === "win32")("400 origins fit in 256 file descriptors", async () => {

@@ -26,7 +26,7 @@ export function nodePlatform({ route, ownFetch, ownTls, timesBodies }: Settings)
   const timeouts: Timeouts = timesBodies ? { headersTimeout: 0, bodyTimeout: 0 } : { headersTimeout: 0 };
 
   function usersDispatcher(given: object | undefined): FetchDispatcher | undefined {
-    const global: FetchDispatcher | undefined = usersGlobalDispatcher();
+    const global = usersGlobalDispatcher();
     const { dispatcher } = (given ?? {}) as { dispatcher?: FetchDispatcher };
     return dispatcher ?? (ownTls && !global?.isMockActive ? undefined : global);
   }
