@@ -1,3 +1,4 @@
+import { isFinal } from "@dogged/internal";
 import type { BufferedResponse } from "../response/buffered-response.js";
 import type { PageOutcome } from "./types.js";
 
@@ -10,11 +11,14 @@ export class PageError extends Error {
   /** The page's address, from which a new `paginate` can carry on. It is kept out of logs, as it may hold a secret. */
   declare readonly url: string;
   declare readonly response: BufferedResponse | undefined;
+  /** False when the page was asked for by a write that may have been applied. */
+  declare readonly retryable?: false;
 
   constructor({ number, url, response, error }: PageOutcome<unknown, unknown>) {
     super(`Page ${number} failed: ${error instanceof Error ? error.message : error}`, { cause: error });
     this.number = number;
     this.status = response?.status;
+    if (isFinal(error)) Object.assign(this, { retryable: false });
     Object.defineProperties(this, { url: { value: url }, response: { value: response } });
   }
 }

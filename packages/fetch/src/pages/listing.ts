@@ -4,7 +4,7 @@ import type { RequestSpec } from "../bulk/types.js";
 import type { Buffered, BufferedResponse } from "../response/buffered-response.js";
 import { findLink } from "./link-header.js";
 import { LoopGuard } from "./loop-guard.js";
-import { predictPages } from "./numbering.js";
+import { isBeyond, predictPages } from "./numbering.js";
 import { ReadAhead } from "./read-ahead.js";
 import { idOf, isAddress, keyOf, type PageRequests, type PageSpec, resolveUrl } from "./requests.js";
 import type { NextPage, PageInfo, PageOutcome, PageRequest, PageRules, Sent } from "./types.js";
@@ -55,6 +55,14 @@ export async function* readListing<Item, Input extends PageRequest>(
     if (predict) readAhead?.extend(request, predict, room);
   }
 
+  /** A caller who gave `last` and forgot `next` must not get one page as if it were the whole listing. */
+  function checkEnd(page: BufferedResponse, info: PageInfo<Item, Input>): undefined {
+    const last = number === 1 && !shared.next && shared.last?.(page, info);
+    if (last && isBeyond(resolveUrl(last, page.url).href, page.url)) {
+      throw new TypeError("last names a later page, but no Link header leads there. Pass next as well");
+    }
+  }
+
   try {
     const [first, follow] = shared.requests.begin(input);
     const ahead = new ReadAhead((request, at) => shared.channel.send({ ...request, id: idOf(request, at, first) }));
@@ -63,7 +71,7 @@ export async function* readListing<Item, Input extends PageRequest>(
     /** Works out the next page and, if there is room, sends for it before this one is handed over. */
     async function plan(page: BufferedResponse, info: PageInfo<Item, Input>) {
       const next: NextPage = await nextOf(page, info);
-      if (!next) return undefined;
+      if (!next) return checkEnd(page, info);
       check("next's result", next, aNextPage);
       const request = follow(next, page.url);
       const key = keyOf(request, !isAddress(next));

@@ -17,6 +17,12 @@ function numbersIn(url: string): Map<string, Place> {
   return places;
 }
 
+/** Whether the address `last` has a higher number than `first`, which is taken to have a 1 where it leaves one out. */
+export function isBeyond(last: string, first: string): boolean {
+  const starts = numbersIn(first);
+  return [...numbersIn(last)].some(([name, { value }]) => value > (starts.get(name)?.value ?? 1));
+}
+
 /**
  * Predicts the addresses that follow `next`, up to `last`, if the two differ in one number: a page number or an offset.
  * It gives a function from 1, 2, 3… to the address that many pages after `next`.

@@ -283,3 +283,16 @@ describe("paginateAll", () => {
     expect(states).toEqual(["ok", "ok", "unsent"]);
   });
 });
+
+test("last without next is an error, unless the first page is the last", async () => {
+  const read = (pages) =>
+    collect(paginate("http://127.0.0.1/", { fetch: async () => Response.json([7]), last: () => `?page=${pages}` }));
+  await expect(read(2)).rejects.toThrow("Pass next as well");
+  expect(await read(1)).toEqual([7]);
+});
+
+test("a page by a write that may have been applied stops an outer retry", async () => {
+  const fetch = async () => new Response(null, { status: 500 });
+  const pages = paginate({ url: "http://127.0.0.1/", method: "POST" }, { fetch });
+  await expect(collect(pages)).rejects.toMatchObject({ name: "PageError", retryable: false });
+});
