@@ -36,7 +36,10 @@ const AWS_THROTTLING =
 
 /** AWS's error code, from wherever its JSON, query and XML protocols put it, without namespace or suffix. */
 function awsCode({ headers, json, text }: ErrorAnswer): string {
-  const code = headers.get("x-amzn-errortype") ?? textOf(json?.__type) ?? /<Code>([\w.]+)<\/Code>/.exec(text)?.[1];
+  const stated = headers.get("x-amzn-errortype") ?? textOf(json?.__type) ?? /<Code>([\w.]+)<\/Code>/.exec(text)?.[1];
+  // Many other APIs have a `code` too, and their `LimitExceeded` is no limit on rate.
+  const plain = textOf(json?.code ?? json?.Error?.Code);
+  const code = stated ?? (plain?.includes("Throttl") ? plain : undefined);
   return code?.split(":")[0]?.split("#").pop() ?? "";
 }
 

@@ -11,7 +11,8 @@ const MUTATION = /(?:^|\})[\s,]*mutation\b/;
 
 function operationOf(query: unknown): "query" | "mutation" | undefined {
   const document = textOf(query)?.replace(IGNORED, " ").trim();
-  if (!document?.endsWith("}") || !OPENING.test(document)) return undefined;
+  // It need not be well formed: a server reports a syntax error inside a 200 too.
+  if (!document?.includes("{") || !OPENING.test(document)) return undefined;
   return MUTATION.test(document) ? "mutation" : "query";
 }
 
@@ -19,12 +20,7 @@ function operationOf(query: unknown): "query" | "mutation" | undefined {
 const operationOfForm = (form: string): "query" | "mutation" | undefined =>
   form.includes("query=") ? operationOf(new URLSearchParams(form).get("query")) : undefined;
 
-/**
- * The kind of GraphQL operation that a request carries: as the `query` of its JSON, its form or its URL, or as a whole
- * body whose `type` is `application/graphql`. A document or a batch that holds any mutation counts as one. A `query`
- * that is a search term or an object is not GraphQL.
- */
-export function graphqlOperation(url: string, body?: string, type?: string): "query" | "mutation" | undefined {
+function operationOfDocument(url: string, body?: string, type?: string): "query" | "mutation" | undefined {
   if (body && type && /^application\/graphql\s*(;|$)/i.test(type)) {
     const operation = operationOf(body);
     if (operation) return operation;
@@ -35,4 +31,19 @@ export function graphqlOperation(url: string, body?: string, type?: string): "qu
   }
   const inForm = body && type && /urlencoded/i.test(type) ? operationOfForm(body) : undefined;
   return inForm ?? (url.includes("query=") ? operationOfForm(url.slice(url.indexOf("?") + 1)) : undefined);
+}
+
+const ENDPOINT = /^[^?]*\/(graphql|gql)(\.json)?\/?(\?|$)/i;
+const PERSISTED_QUERY = /"persistedQuery"\s*:\s*\{/;
+
+/**
+ * The kind of GraphQL operation that a request carries: as the `query` of its JSON, its form or its URL, or as a whole
+ * body whose `type` is `application/graphql`. A document or a batch that holds any mutation counts as one, and so does
+ * a body that shows no document but names a stored one or goes to a GraphQL endpoint. A `query` that is a search term
+ * or an object is not GraphQL.
+ */
+export function graphqlOperation(url: string, body?: string, type?: string): "query" | "mutation" | undefined {
+  const operation = operationOfDocument(url, body, type);
+  if (operation || !body) return operation;
+  return ENDPOINT.test(url) || PERSISTED_QUERY.test(body) ? "mutation" : undefined;
 }

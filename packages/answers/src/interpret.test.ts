@@ -202,6 +202,18 @@ test.each([
   expect(graphqlOperation(`${url}?${new URLSearchParams({ query })}`, undefined)).toBe(operation);
 });
 
+test("any body that goes to a GraphQL endpoint may be a mutation", () => {
+  const body = JSON.stringify({ query: "mutaton { add }" });
+  const paths = ["/graphql", "/admin/graphql.json?a=1", "/search?in=/graphql", "/graphql/docs"];
+  expect(paths.map((path) => graphqlOperation(`http://127.0.0.1${path}`, body))).toEqual([
+    "mutation",
+    "mutation",
+    undefined,
+    undefined,
+  ]);
+  expect(graphqlOperation("http://127.0.0.1/topics/graphql")).toBeUndefined();
+});
+
 test.each([
   ['{"error":{"message":"Too\\nlong"}}', "Too long"],
   ['{"error":"Bad Request","message":"No name"}', "No name"],

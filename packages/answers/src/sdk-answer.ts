@@ -3,10 +3,11 @@ import { type Fields, textOf } from "./json.js";
 import { retryAfterMs, saysNoCredit, shouldRetry } from "./retry-advice.js";
 import type { Answer, HeaderReader } from "./types.js";
 
-/** Clients give headers as a `Headers`, or as a record with lower-case names. */
+/** Clients give headers as a `Headers`, or as a record whose names may be in any case. */
 export function readerOf(headers: Fields | undefined): HeaderReader {
   if (typeof headers?.get === "function") return headers as unknown as HeaderReader;
-  return { get: (name) => (headers?.[name] === undefined ? null : String(headers[name])) };
+  const values = new Map(Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]));
+  return { get: (name) => (values.get(name) === undefined ? null : String(values.get(name))) };
 }
 
 /** The body as the server sent it, as nearly as the error lets it be rebuilt. */

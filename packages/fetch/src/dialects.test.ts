@@ -23,6 +23,7 @@ const textOf = ({ body = "" }) => (typeof body === "string" ? body : JSON.string
 const refusals = [
   ["GitHub's spent quota", { status: 403, headers: { "x-ratelimit-remaining": "0", "x-ratelimit-reset": "0" } }],
   ["GitHub's secondary limit", { ...secondaryLimit, headers: { "retry-after": "0.01" } }],
+  ["AWS's code in a plain field", { status: 400, body: { Error: { Code: "Throttling" } } }],
   ["Google's 403", { status: 403, body: { error: { errors: [{ reason: "userRateLimitExceeded" }] } } }],
   ["Salesforce's 403", { status: 403, body: [{ errorCode: "REQUEST_LIMIT_EXCEEDED" }] }],
   ["AWS's JSON", { status: 400, body: { __type: "com.amazon.coral.availability#ThrottlingException" } }],
@@ -73,6 +74,13 @@ const errorsInA200 = [
   ["a query's partial result", "failed", { body: { data: { visits: [] }, errors } }, query],
   ["errors after a long result", "unknown", { body: { data: "x".repeat(200_000), errors } }, mutation],
   ["a long result", "ok", { body: { data: "x".repeat(200_000) } }, mutation],
+  ["a syntax error", "failed", { body: { errors } }, post({ query: "mutation { add(x: 1) { id" })],
+  [
+    "a stored operation's errors",
+    "unknown",
+    { body: { data: null, errors } },
+    post({ extensions: { persistedQuery: {} } }),
+  ],
   ["a search's field called errors", "ok", { body: { errors } }, post({ query: "shoes" })],
   ["Slack's bad channel", "failed", { headers: fromSlack, body: { ok: false, error: "channel_not_found" } }, post()],
   ["Slack's own fault", "unknown", { headers: fromSlack, body: { ok: false, error: "fatal_error" } }, post()],

@@ -205,3 +205,10 @@ test.each([
 ])("the bad option %o throws at once", (options, message) => {
   expect(() => retry(fail, options)).toThrow(message);
 });
+
+test("the headers on an error are read in any case", async () => {
+  const error = Object.assign(new Error("Slow down"), { status: 429, headers: { "Retry-After": "9999" } });
+  const work = vi.fn(() => Promise.reject(error));
+  await expect(retry(work)).rejects.toBe(error);
+  expect(work).toHaveBeenCalledOnce();
+});

@@ -1,6 +1,6 @@
 import { type Backoff, exponential, fullJitter } from "@dogged/backoff";
 import { aBoolean, aDuration, aFunction, aLimit, aTimeout, type Rule } from "@dogged/internal";
-import { type HeaderMap, IDEMPOTENCY_KEY, toHeaderMap } from "../request/header-map.js";
+import { type HeaderMap, toHeaderMap } from "../request/header-map.js";
 import { type Credentials, credentials } from "./credentials.js";
 import { Doubts } from "./doubts.js";
 import type { FetchPolicy } from "./types.js";
@@ -32,12 +32,15 @@ export const policyRules: Record<keyof FetchPolicy<never>, Rule> = {
   fetch: aFunction,
 };
 
+/** The standard header, and vendors' names for it such as `X-Idempotency-Key`. */
+const ANY_IDEMPOTENCY_KEY = /idempotency[-_]?(key|token)$/;
+
 /** The defaults here are those of `createFetch`. */
 export function resolvePolicy(options: FetchPolicy<never>): Policy {
   const { headers } = options;
   const asked = typeof headers === "function";
   const fixedHeaders = asked ? {} : toHeaderMap(headers);
-  if (fixedHeaders[IDEMPOTENCY_KEY]) {
+  if (Object.entries(fixedHeaders).some(([name, value]) => value && ANY_IDEMPOTENCY_KEY.test(name))) {
     throw new TypeError(
       "headers must not have an Idempotency-Key, or the server would take every write for a copy of the first. " +
         "Give each request its own, or set idempotencyKey: true",

@@ -33,6 +33,12 @@ describe.each(clients)("%s", (_, send) => {
     expect(requests(server)).toEqual(["POST /form"]);
   });
 
+  test("nor does another way to escape it", async () => {
+    const server = await flaky({ script: () => to(307, "/a%2cb") });
+    expect((await send(`${server.url}/a,b`, { method: "POST" })).state).toBe("unknown");
+    expect(requests(server)).toEqual(["POST /a,b"]);
+  });
+
   test.each([
     [404, "unknown"],
     [405, "unknown"],
@@ -76,6 +82,7 @@ describe.each(clients)("%s", (_, send) => {
     const abroad = await flaky({ script: () => to(307, `${home.url}/back`) });
     home = await site({ "/": to(307, abroad.url) });
     const secrets = ["x-api-key", "apikey", "x-auth-token", "private-token", "x-amz-signature", "cookie", "x-secret"];
+    secrets.push("x-github-otp", "x-pwd", "x-access-key-id");
     const headers = Object.fromEntries(secrets.map((name) => [name, "secret"]));
     await send(home.url, { method, headers: { "idempotency-key": "k", "x-tag": "7" } }, { headers });
     expect(home.received[0].headers).toMatchObject(headers);

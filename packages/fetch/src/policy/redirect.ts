@@ -12,7 +12,7 @@ export interface Detour {
   readonly asGet: boolean;
   /** It has been to another origin, so it no longer carries credentials. */
   readonly leftOrigin: boolean;
-  /** The addresses that redirected it, without their queries: `/form?saved=1` runs the same handler as `/form`. */
+  /** The handlers that redirected it, by `handlerOf`. */
   readonly visited: readonly string[];
 }
 
@@ -32,6 +32,10 @@ interface Consent {
   /** A POST's 301 or 302 is followed by a GET, as fetch does. */
   likeFetch: boolean;
 }
+
+/** An address without its query or escapes, since `/a%2Cb?saved=1` runs the same handler as `/a,b`. */
+const handlerOf = ({ href }: URL): string =>
+  withoutQuery(href).replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
 
 function targetOf(location: string, from: URL): URL | undefined {
   const escaped = escapeBytes(location);
@@ -56,7 +60,7 @@ export function readRedirect(
   const target = targetOf(location, from);
   const reason = `Redirected to ${target ? withoutQuery(target.href) : "an address that is not plain http or https"}`;
   const refuse = (why: string): Redirect => ({ error: new TypeError(`${reason}${why}`), reason });
-  const visited = [...(soFar?.visited ?? []), withoutQuery(from.href)];
+  const visited = [...(soFar?.visited ?? []), handlerOf(from)];
   if (!target) return refuse("");
   if (call.redirect === "error") return refuse(', and redirect is "error"');
   if (visited.length > MOST_REDIRECTS) return refuse(`, after ${MOST_REDIRECTS} other redirects`);
@@ -67,7 +71,7 @@ export function readRedirect(
   if (writing && keepsMethod && approved) return;
   // A GET that is marked as a write would be repeated by a redirect of any kind.
   const repeatsWrite = (writing && keepsMethod) || (call.write && isGet);
-  if (repeatsWrite && visited.includes(withoutQuery(target.href))) {
+  if (repeatsWrite && visited.includes(handlerOf(target))) {
     return { reason: `${reason}, where it was already sent` };
   }
   const fetchWouldGet = status === 303 || (!keepsMethod && call.method === "POST");

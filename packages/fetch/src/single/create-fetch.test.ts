@@ -75,6 +75,10 @@ test("idleTimeoutMs fails a body that stalls, and timeoutMs does not touch it", 
   await ended;
 });
 
+test("an idempotency key for all calls is refused under a vendor's name too", () => {
+  expect(() => createFetch({ headers: { "X-Idempotency-Key": "7" } })).toThrow("Give each request its own");
+});
+
 test("a timeout hangs up on the server", async () => {
   useFakeTime();
   let closed;
