@@ -19,7 +19,7 @@ const commands = Object.fromEntries(
 );
 
 function runInShell(command, origin, folder, env) {
-  const script = `dogged() { "$NODE" "$MAIN" "$@"; }\n${command.replaceAll("https://api.example.org", origin)}`;
+  const script = `dogged() { "$NODE" --liftoff-only "$MAIN" "$@"; }\n${command.replaceAll("https://api.example.org", origin)}`;
   const options = { cwd: folder, env: { ...process.env, NODE: process.execPath, MAIN, ...env } };
   return new Promise((resolve) =>
     execFile("sh", ["-c", script], options, (error, stdout, stderr) =>

@@ -68,8 +68,9 @@ const HOP_HEADERS = new Set(["connection", "keep-alive", "transfer-encoding"]);
 /** Headers are kept so that `--pick` can be changed after a job has finished. */
 function headersOf(response: BufferedResponse, secrets: string[]): Record<string, string> {
   const headers: Record<string, string> = {};
-  for (const [name, value] of Object.entries(response.headerRecord())) {
-    if (!HOP_HEADERS.has(name)) headers[name] = isSecretHeader(name) ? MASK : redact(value, secrets);
+  const received = response.headerRecord();
+  for (const name in received) {
+    if (!HOP_HEADERS.has(name)) headers[name] = isSecretHeader(name) ? MASK : redact(received[name] as string, secrets);
   }
   return headers;
 }

@@ -1,4 +1,6 @@
-export const STATES = ["ok", "failed", "unknown", "unsent"] as const;
+import { STATES } from "@dogged/journal";
+
+export { STATES };
 export type State = (typeof STATES)[number];
 export type Counts = Record<State, number>;
 export const noCounts = (): Counts => ({ ok: 0, failed: 0, unknown: 0, unsent: 0 });

@@ -7,7 +7,8 @@ import { fileURLToPath } from "node:url";
 import { type FlakyOptions, startFlaky } from "@dogged/flaky";
 import { test as base, vi } from "vitest";
 
-const MAIN = fileURLToPath(new URL("../dist/main.js", import.meta.url));
+/** The bundle that an install from git gets. It starts sooner than the package's own build, which recipes.test.ts runs. */
+const MAIN = fileURLToPath(new URL("../../../dist/main.js", import.meta.url));
 
 /** Optimising undici's WebAssembly parser takes a quarter of a short run's CPU time, and changes no behaviour. */
 const NODE_FLAGS = ["--liftoff-only"];

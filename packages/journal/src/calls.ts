@@ -72,7 +72,7 @@ export class Calls {
   }
 
   /** The entry of an id that is `unknown`, or nothing if it is already in `wanted`, as when a script is run twice. */
-  unknown(id: Id, wanted: "ok" | "unsent"): Entry | undefined {
+  entryToMark(id: Id, wanted: "ok" | "unsent"): Entry | undefined {
     const row = rowOf(id);
     const { fault, history } = this.file;
     if (fault) throw fault;

@@ -8,7 +8,7 @@ import { createWrap } from "./wrap.js";
 
 const aPath: Rule = ["the path of a file", (value) => typeof value === "string" && value !== ""];
 
-/** A journal that keeps its records in a file that has begun. */
+/** A journal that keeps its records in `file`. Call `file.begin()` first. */
 export function journalIn(file: JournalFile, options: CallsOptions): Journal {
   const calls = new Calls(file, options);
   let closing: Promise<void> | undefined;
@@ -21,10 +21,10 @@ export function journalIn(file: JournalFile, options: CallsOptions): Journal {
     markApplied(id, value) {
       const stored = storedValue(value, []);
       if (stored.error) throw new TypeError("value must be one that JSON can hold");
-      const entry = calls.unknown(id, "ok");
+      const entry = calls.entryToMark(id, "ok");
       entry?.ended({ state: "ok", attempts: entry.last?.attempts ?? 1, verified: true, ...stored }, false);
     },
-    markAbsent: (id) => calls.unknown(id, "unsent")?.absent(),
+    markAbsent: (id) => calls.entryToMark(id, "unsent")?.absent(),
     close,
     [Symbol.asyncDispose]: close,
   };

@@ -23,7 +23,7 @@ test.concurrent.for(["fetch", "openai"])(
     onTestFinished(server.close);
     async function run() {
       const args = [JOB, kind, server.url, path, `${INPUTS}`, `${CONCURRENCY}`];
-      child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
+      child = spawn(process.execPath, ["--liftoff-only", ...args], { stdio: ["ignore", "pipe", "inherit"] });
       const [output, [, signal]] = await Promise.all([text(child.stdout), once(child, "close")]);
       await expect.poll(() => server.sockets.size, { timeout: 30_000 }).toBe(0);
       return signal ?? JSON.parse(output);

@@ -7,10 +7,10 @@ import { maskable, redact } from "./secrets/redact.js";
 import { storedValue } from "./stored-value.js";
 import type { EarlierOutcome, EndedRequest, Id, RequestEntry, TrackedRequest } from "./types.js";
 
-const KEY_HEADER = "idempotency-key";
+export const KEY_HEADER = "idempotency-key";
 
 /** The methods whose order matters, since each changes what is at its URL. */
-const REPLACING_METHODS = new Set(["PUT", "PATCH", "DELETE"]);
+export const REPLACING_METHODS: ReadonlySet<string> = new Set(["PUT", "PATCH", "DELETE"]);
 
 /** Response headers that are about the connection, or that hand out a credential. */
 const UNSTORED_HEADER =

@@ -181,7 +181,7 @@ class BatchSender {
 
   #end(row: Flight, result: Result, interrupted: boolean): void {
     row.result = this.job.recorder.ended(row, result, interrupted);
-    this.job.trial.ended(row, () => result);
+    this.job.firstWrites.ended(row, () => result);
     // A row that is to be looked up has not ended yet.
     if (!this.#lookups || row.result.state !== "unknown") this.#counts[row.result.state]++;
     if (row.result.state === "ok") this.#lookups?.verifier.noteApplied({ input: row, endedAt: performance.now() });
@@ -228,13 +228,13 @@ class BatchSender {
 }
 
 export async function* sendBatches(job: Job): AsyncGenerator<Delivery> {
-  const { options, plan, recorder, stopper, trial } = job;
+  const { options, plan, recorder, stopper, firstWrites } = job;
   const { batch: size = 1 } = options;
   const sender = new BatchSender(job);
   const fitting = Math.floor(READ_AHEAD_BYTES / (size * Math.max(plan.meanSize ?? 0, MIN_ROW_BYTES)));
   const ahead = Math.min(Math.max(fitting, MIN_BATCHES_AHEAD), MAX_BATCHES_AHEAD);
   const groups = groupsOf(plan.toSend, size, (task) => recorder.prepare(task));
-  const admitted = trial.admit(groups, ({ batches }) => batches.flatMap(({ rows }) => rows));
+  const admitted = firstWrites.admit(groups, ({ batches }) => batches.flatMap(({ rows }) => rows));
   const run = pool(admitted, (group) => sender.sendGroup(group), { concurrency: ahead, maxPending: ahead });
   stopper.onStop(() => {
     run.stop();

@@ -5,11 +5,11 @@ import type { WaitingRows } from "../report/waiting-rows.js";
 import type { Builder } from "../request/build.js";
 import type { Token } from "../request/token.js";
 import type { Result } from "../result.js";
+import type { FirstWrites } from "./first-writes.js";
 import type { Plan } from "./plan.js";
 import type { Recorder } from "./recorder.js";
 import type { Stopper } from "./stopper.js";
 import type { Task } from "./task.js";
-import type { Trial } from "./trial.js";
 
 /** All that is needed to send a job's rows, once its input has been checked. */
 export interface Job {
@@ -18,7 +18,7 @@ export interface Job {
   plan: Plan;
   recorder: Recorder;
   stopper: Stopper;
-  trial: Trial;
+  firstWrites: FirstWrites;
   waiting: WaitingRows;
   tls: TlsOptions | undefined;
   token: Token | undefined;

@@ -17,14 +17,14 @@ import { Matcher } from "./matcher.js";
 import { RowNames } from "./row-names.js";
 import { checkSettings, digestsOf } from "./settings.js";
 import { Spool } from "./spool.js";
-import { isDue, KEY_HEADER, pack, type Task, unpack } from "./task.js";
+import { KEY_HEADER, type Standing, type Task } from "./task.js";
 
 export interface Plan {
   /** Any row, by rising index. Rows that stream have no gaps between them to look up. */
   taskAt?(index: number): Task;
   toSend: Iterable<Task> | AsyncIterable<Task>;
   /** The index of the first row to send, or else the total. */
-  firstDue: number;
+  firstToSend: number;
   /** Not known when they stream. */
   total?: number;
   /** Rows whose earlier result stands. */
@@ -79,7 +79,9 @@ function checkHistory(matcher: Matcher, spool: Spool, settings: Record<string, s
 }
 
 /** A dry run shows the request in place of the row. */
-const itemOf = ({ item, preview }: Built, { dryRun }: Options): Item => (dryRun ? { ...item, input: preview() } : item);
+function taskOf({ item, preview }: Built, index: number, standing: Standing, { dryRun }: Options): Task {
+  return Object.assign({ index }, item, standing, dryRun && { input: preview() });
+}
 
 /** Reads and checks the whole input before anything is sent. */
 export async function makePlan(
@@ -96,17 +98,15 @@ export async function makePlan(
   let headers: Item["headers"] | null;
 
   for await (const rows of readRows(options, builder.wanted)) {
-    let anyDue = false;
-    const tasks = rows.map((row) => {
+    const tasks = rows.map((row, at) => {
       const built = builder.build(row);
       const standing = matcher.match(built, row.line);
       if (columns) for (const name of columnsOf(row)) columns.add(name);
       writes ||= isWrite(built.item.method) && options.next === undefined;
       headers = headers === undefined || headers === built.item.headers ? built.item.headers : null;
-      anyDue ||= isDue(standing);
-      return pack(itemOf(built, options), standing);
+      return taskOf(built, spool.count + at, standing, options);
     });
-    spool.add(tasks, anyDue);
+    spool.add(tasks);
     onRead(spool.count);
   }
   const total = spool.count;
@@ -136,7 +136,7 @@ export async function makePlan(
   return {
     taskAt: spool.cursor(revise),
     toSend: spool.due(revise, start !== undefined),
-    firstDue: start ? 0 : (spool.due(revise).next().value?.index ?? total),
+    firstToSend: start ? 0 : (spool.due(revise).next().value?.index ?? total),
     total,
     done: start ? noCounts() : matcher.done,
     meanSize: spool.bytes / total,
@@ -154,23 +154,23 @@ export async function makePlan(
 }
 
 /** From a pipe to standard output, rows leave as they arrive: the pipe may never end. */
-export const streams = ({ input, output }: Options): boolean =>
+export const sendsAsItReads = ({ input, output }: Options): boolean =>
   input === "-" && output === undefined && !fstatSync(0).isFile();
 
 export function streamPlan(options: Options, builder: Builder, history: History): Plan {
   const names = new RowNames(history);
-  function checked(row: Row): Item {
+  let count = 0;
+  function checked(row: Row): Task {
     const built = builder.build(row);
     // Only ids are remembered, to refuse one that comes twice.
     if (built.id !== undefined && isWrite(built.item.method)) names.name(built, row.line);
-    return itemOf(built, options);
+    return taskOf(built, count++, { step: "send" }, options);
   }
   async function* toSend(): AsyncGenerator<Task> {
-    let index = 0;
     for await (const rows of readRows(options, builder.wanted)) {
       // All that has arrived is checked before any of it is sent.
-      yield* rows.map((row) => unpack(pack(checked(row), { step: "send" }), index++));
+      yield* rows.map(checked);
     }
   }
-  return { toSend: toSend(), firstDue: 0, done: noCounts(), columns: [], notes: [], onlyReads: false, outdated: 0 };
+  return { toSend: toSend(), firstToSend: 0, done: noCounts(), columns: [], notes: [], onlyReads: false, outdated: 0 };
 }

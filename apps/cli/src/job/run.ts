@@ -3,7 +3,7 @@ import { messageOf, Refusal } from "../errors.js";
 import { DEFAULT_MAX_WAIT_MS } from "../flags/sending.js";
 import type { Options } from "../options.js";
 import { createProgress } from "../report/progress.js";
-import { opening } from "../report/summary.js";
+import { describeEarlierRuns } from "../report/summary.js";
 import { createTrace } from "../report/trace.js";
 import { WaitingRows } from "../report/waiting-rows.js";
 import { totalOf } from "../report/words.js";
@@ -11,16 +11,16 @@ import { readTls } from "../request/tls.js";
 import { startToken } from "../request/token.js";
 import { openDestination } from "./destination.js";
 import { printRequests } from "./dry-run.js";
+import { FirstWrites } from "./first-writes.js";
 import { keepHeapSmall } from "./heap.js";
 import { openHistory } from "./history.js";
 import type { Job, Sender } from "./job.js";
 import { withinLimit } from "./limit.js";
-import { makePlan, type Plan, streamPlan, streams } from "./plan.js";
+import { makePlan, type Plan, sendsAsItReads, streamPlan } from "./plan.js";
 import { Recorder } from "./recorder.js";
 import { ResultWriter } from "./result-writer.js";
 import { chooseBuilder, chooseSender } from "./senders.js";
 import { Stopper } from "./stopper.js";
-import { Trial } from "./trial.js";
 
 /** The count at which progress is complete. Under `--next` it counts pages, whose number is not known. */
 function progressTotal({ next, limit = Infinity }: Options, { total, done }: Plan): number | undefined {
@@ -30,9 +30,9 @@ function progressTotal({ next, limit = Infinity }: Options, { total, done }: Pla
 /** Sends the job's rows and writes the whole output. Returns the error that cut it short, if there was one. */
 async function sendAndWrite(job: Job, send: Sender, writer: ResultWriter): Promise<unknown> {
   const { plan, stopper } = job;
-  let failure: unknown;
+  let thrown: unknown;
   // Earlier results are back in the output before anything can keep the job waiting.
-  await writer.fillTo(plan.firstDue);
+  await writer.fillTo(plan.firstToSend);
   try {
     for await (const { task, result } of send(job)) {
       if (task.index > writer.nextIndex) await writer.fillTo(task.index);
@@ -40,11 +40,11 @@ async function sendAndWrite(job: Job, send: Sender, writer: ResultWriter): Promi
       if (written) await written;
     }
   } catch (error) {
-    if (error !== stopper.aborted.reason) failure = error;
+    if (error !== stopper.aborted.reason) thrown = error;
   }
-  if (!failure) await writer.fillTo(plan.total ?? 0);
+  if (!thrown) await writer.fillTo(plan.total ?? 0);
   await writer.end();
-  return failure;
+  return thrown;
 }
 
 /** Runs a whole job and returns the exit code. With its `args`, it also says what to run next. */
@@ -59,18 +59,18 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
   const send = options.dryRun ? undefined : await chooseSender(options);
 
   const history = await openHistory(options);
-  const plan = streams(options)
+  const plan = sendsAsItReads(options)
     ? streamPlan(options, builder, history)
     : await makePlan(options, builder, history, progress.checked).finally(progress.end);
   if (options.limit) plan.toSend = withinLimit(plan.toSend, options.limit);
-  for (const line of opening(options, plan, history)) inform(line);
+  for (const line of describeEarlierRuns(options, plan, history)) inform(line);
   if (!send) {
     await printRequests(options.batch ? previewBatches(plan.toSend, options) : plan.toSend, stopper);
     return 0;
   }
 
   const { tokenCommand, limit = Infinity, maxWait = DEFAULT_MAX_WAIT_MS } = options;
-  const sendsAny = plan.firstDue < Math.min(limit, plan.total ?? Infinity);
+  const sendsAny = plan.firstToSend < Math.min(limit, plan.total ?? Infinity);
   const token = tokenCommand !== undefined && sendsAny ? await startToken(tokenCommand, builder.secrets) : undefined;
   const destination = openDestination(options, plan, history, stopper.fail);
   const waiting = new WaitingRows();
@@ -83,18 +83,18 @@ export async function runJob(options: Options, args?: string[]): Promise<number>
     token,
     waiting,
     recorder: new Recorder(history, plan, options.idempotencyKey ?? false),
-    trial: new Trial(!options.keepGoing && plan.done.ok === 0, stopper.fail),
+    firstWrites: new FirstWrites(!options.keepGoing && !plan.onlyReads && plan.done.ok === 0, stopper.fail),
     trace: options.verbose ? createTrace(progress.say, builder) : undefined,
     onProgress: progress.watch({ done: plan.done, total: progressTotal(options, plan) }, waiting, maxWait),
   };
   const writer = new ResultWriter(job, destination.sink, progress);
-  const failure = await sendAndWrite(job, send, writer);
-  const isWhole = writer.isWhole && !failure && !stopper.fault;
+  const thrown = await sendAndWrite(job, send, writer);
+  const isWhole = writer.isWhole && !thrown && !stopper.fault;
   const draft = await destination.close({ isWhole, isRefreshed: job.recorder.isRefreshed });
   progress.end();
 
   const { summary, isAllOk } = writer;
-  const fault = failure ?? stopper.fault;
+  const fault = thrown ?? stopper.fault;
   for (const line of summary.lines(fault ? undefined : (draft ?? options.output))) inform(line);
   for (const line of writer.warnings()) progress.say(line);
   if (draft) progress.say(`This export is not whole, so ${options.output} still holds the earlier one.`);

@@ -79,16 +79,16 @@ function resultOfRow({ recorder, builder }: Job, outcome: FetchOutcome<Flight, P
 
 /** Sends one request for each row. */
 export async function* send(job: Job, extras: Extras = {}): AsyncGenerator<Delivery> {
-  const { options, plan, recorder, stopper, trial } = job;
+  const { options, plan, recorder, stopper, firstWrites } = job;
   const shared = fetchOptions<Flight, Partial<Result>>(job);
-  const flights = trial.admit(prepared(plan, recorder, extras), (flight) => [flight]);
+  const flights = firstWrites.admit(prepared(plan, recorder, extras), (flight) => [flight]);
   const run = fetchAll(flights, {
     ...shared,
     ...(options.verify !== undefined && (await import("./verify.js")).verifyOptions(job, shared)),
     journal: journalOf(job),
     read: extras.read,
     onOutcome(outcome) {
-      trial.ended(outcome.input, () => outcome.input.result ?? NOT_REACHED);
+      firstWrites.ended(outcome.input, () => outcome.input.result ?? NOT_REACHED);
       return shared.onOutcome?.(outcome);
     },
   });

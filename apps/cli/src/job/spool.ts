@@ -3,7 +3,7 @@ import { deserialize, serialize } from "node:v8";
 import { readAt, writeAt } from "@dogged/journal";
 import { reasonOf } from "../errors.js";
 import { openScratchFile } from "../scratch-file.js";
-import { isDue, type Packed, type Task, unpack } from "./task.js";
+import { isDue, type Task } from "./task.js";
 
 interface Batch {
   /** The index of its first task, and of the next batch's. */
@@ -38,7 +38,10 @@ export class Spool {
     }
   }
 
-  add(tasks: Packed[], anyDue: boolean): void {
+  /** Takes the tasks over, so the caller must not use them afterwards. */
+  add(tasks: Task[]): void {
+    // A row that is its own body is stored once.
+    for (const task of tasks) if (task.input === task.body) task.input = "";
     const stored = serialize(tasks);
     try {
       writeAt(this.#fd, this.bytes, stored);
@@ -48,7 +51,7 @@ export class Spool {
     const { count: from, bytes: position } = this;
     this.count += tasks.length;
     this.bytes += stored.length;
-    this.#batches.push({ from, to: this.count, position, size: stored.length, anyDue });
+    this.#batches.push({ from, to: this.count, position, size: stored.length, anyDue: tasks.some(isDue) });
   }
 
   /** The tasks that are to be sent. Set `anyMayBeDue` if `revise` makes tasks due that were not. */
@@ -70,10 +73,13 @@ export class Spool {
     };
   }
 
-  #load({ from, position, size }: Batch, revise: Revise | undefined): Task[] {
+  #load({ position, size }: Batch, revise: Revise | undefined): Task[] {
     const stored = readAt(this.#fd, position, Buffer.allocUnsafe(size));
-    const tasks = (deserialize(stored) as Packed[]).map((packed, at) => unpack(packed, from + at));
-    if (revise) tasks.forEach(revise);
+    const tasks: Task[] = deserialize(stored);
+    for (const task of tasks) {
+      task.input ||= task.body as string;
+      revise?.(task);
+    }
     return tasks;
   }
 }

@@ -22,7 +22,7 @@ function closeStandardStreams(): void {
 
 /** The reasons to end early. A fault or a first signal lets requests in flight finish, and a second signal does not. */
 export class Stopper {
-  /** The first failure to write. */
+  /** The first error that stopped the job, such as a full disk. */
   fault: Error | undefined;
   /** Set by a signal. */
   exitCode: number | undefined;

@@ -1,7 +1,5 @@
+import { REPLACING_METHODS } from "@dogged/journal";
 import type { Item } from "../request/build.js";
-
-/** The methods whose order matters, since each changes what is at its URL. */
-const REPLACING_METHODS = new Set(["PUT", "PATCH", "DELETE"]);
 
 /** Finds the rows that must not be sent any more, because a later row has already written to their URL. */
 export class WriteOrder<Row> {

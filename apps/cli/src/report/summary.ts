@@ -19,7 +19,7 @@ const HOW_TO_VERIFY = [
 const HOW_TO_VERIFY_AGAIN = "Unknown rows may have been applied. Each run with --verify looks them up again.";
 
 /** What earlier runs mean for this one. */
-export function opening(
+export function describeEarlierRuns(
   { output, limit, next }: Options,
   { start, done, total = 0, dropped, toVerify = 0 }: Plan,
   history: History,

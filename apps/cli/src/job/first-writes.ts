@@ -16,7 +16,7 @@ type Source<Each> = Iterable<Each> | AsyncIterable<Each>;
  * Stops a job of writes that is wrong as a whole, such as by a mistyped URL or field. The first rows are a trial,
  * and the rest wait for it. If all of it is refused, mostly for one cause, the rest are not sent.
  */
-export class Trial {
+export class FirstWrites {
   #isOver: boolean;
   #origin: string | undefined;
   #requests = 0;
