@@ -12,7 +12,7 @@ export default async function (): Promise<void> {
       (name) => [name, () => isolated<number>(file, { contest, name })] as const,
     );
     const times = Object.entries(await medians(Object.fromEntries(runs)));
-    rows.push({ Case: contest, "ns each": times.map(([name, ns]) => `${name} ${Math.round(ns)}`).join(", ") });
+    rows.push({ Case: contest, "CPU ns each": times.map(([name, ns]) => `${name} ${Math.round(ns)}`).join(", ") });
   }
   printTable("Trivial async work, so that only the wrapper is timed", rows);
 }

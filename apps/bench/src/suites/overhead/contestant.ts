@@ -6,9 +6,10 @@ await serveJob(async ({ contest, name }: { contest: string; name: string }) => {
   const { count, contestants } = contests[contest] as (typeof contests)[string];
   const passes: number[] = [];
   while (passes.length < 9) {
-    const startedAt = performance.now();
+    const before = process.cpuUsage();
     await contestants[name]?.(count);
-    passes.push(((performance.now() - startedAt) * 1e6) / count);
+    const { user, system } = process.cpuUsage(before);
+    passes.push(((user + system) * 1000) / count);
   }
   // The first passes compile the code and grow the heap.
   return median(passes.slice(4));
