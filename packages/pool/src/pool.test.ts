@@ -122,3 +122,11 @@ test("ready holds the source back until its promise settles, and a rejection end
   gates[1].reject("closed");
   await expect(outcomes).rejects.toMatchObject({ cause: "closed", outcomes: [{ index: 0 }, { index: 1 }] });
 });
+
+test("ready may be an async function, or give one promise again after it has resolved", async () => {
+  const resolved = Promise.resolve();
+  for (const ready of [async () => {}, () => resolved]) {
+    const outcomes = await pool(range(5), (input) => input, { ready }).toArray();
+    expect(outcomes.map(({ value }) => value)).toEqual(range(5));
+  }
+});

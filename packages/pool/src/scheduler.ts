@@ -1,6 +1,7 @@
 import { noop, onAbort } from "@dogged/internal";
 import { NotStartedError } from "./errors.js";
 import type { Consumer, Failure, Producer } from "./halves.js";
+import { Readiness } from "./readiness.js";
 import { Slot, type SlotListener } from "./slot.js";
 import { type Inputs, Source, type SourceListener } from "./source.js";
 import type { Outcome, PoolOptions, PoolProgress, Task } from "./types.js";
@@ -19,6 +20,7 @@ export class Scheduler<Input, Value, Id> implements Producer, SourceListener<Inp
   readonly #consumer: Consumer<Outcome<Input, Value, Id>>;
   readonly #slots: Slot<Input, Value, Id>[] = [];
   readonly #idleSlots: Slot<Input, Value, Id>[] = [];
+  readonly #readiness: Readiness | undefined;
   #source: Source<Input> | undefined;
   /** False once the source is exhausted or the run is stopped. */
   #accepting = true;
@@ -30,8 +32,6 @@ export class Scheduler<Input, Value, Id> implements Producer, SourceListener<Inp
   #ok = 0;
   #failure: Failure | undefined;
   #closing: Promise<void> | undefined;
-  /** The latest promise from `ready`, which may give the same one many times. */
-  #awaitedReady: PromiseLike<unknown> | undefined;
   #removeAbortListener = noop;
   #resolveWake = noop;
 
@@ -39,6 +39,8 @@ export class Scheduler<Input, Value, Id> implements Producer, SourceListener<Inp
     this.#job = job;
     this.#consumer = consumer;
     this.#total = (job.inputs as Input[]).length ?? (job.inputs as Set<Input>).size;
+    const { ready } = job.options;
+    this.#readiness = ready && new Readiness(ready, this);
     this.#fillOnWake();
   }
 
@@ -123,25 +125,8 @@ export class Scheduler<Input, Value, Id> implements Producer, SourceListener<Inp
       this.#busy < this.#job.concurrency &&
       !this.#source?.isReading &&
       this.#consumer.requestRoom(this.#started) &&
-      this.#isReady()
+      (this.#readiness?.allowsRead() ?? true)
     );
-  }
-
-  /** Asks the `ready` hook. If that fails, the run is cut short. */
-  #isReady(): boolean {
-    try {
-      const wait = this.#job.options.ready?.();
-      if (!wait) return true;
-      if (wait !== this.#awaitedReady)
-        wait.then(
-          () => this.#fill(),
-          (error) => this.#fail(error),
-        );
-      this.#awaitedReady = wait;
-    } catch (error) {
-      this.#fail(error);
-    }
-    return false;
   }
 
   #open(): void {

@@ -13,7 +13,7 @@ export interface SourceListener<Input> {
   onInput(input: Input): void;
   onExhausted(): void;
   onReadError(error: unknown): void;
-  /** Follows one of the others when the read was asynchronous. */
+  /** Another read may begin. It follows one of the others when the read was asynchronous. */
   onReadable(): void;
 }
 

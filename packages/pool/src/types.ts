@@ -29,9 +29,9 @@ export interface PoolOptions<Input, Value, Id = number> {
   concurrency?: number | undefined;
   /** The most items started but not yet delivered. `toArray()` ignores it. @default max(1024, 16 * concurrency) */
   maxPending?: number | undefined;
-  /** While the reader waits for an item that is late, more than `maxPending` are started as long as this returns true. */
+  /** Asked when `maxPending` is reached while the loop waits for a slow item. True lets one more item start. */
   overflow?: (() => boolean) | undefined;
-  /** Asked before each input is read. A promise means not yet: it is asked again when that settles or a task ends. */
+  /** Asked before each input is read. A promise holds the read back until it resolves. Also asked as a task ends. */
   ready?: (() => PromiseLike<unknown> | undefined) | undefined;
   /** Whether outcomes come in the order of the inputs, or as the tasks end. @default "input" */
   order?: "input" | "completion" | undefined;
