@@ -41,6 +41,13 @@ describe.concurrent("--batch", () => {
     expect(await box.run([...args, "--retry", "failed"])).toMatchObject({ code: 0 });
   });
 
+  test("with no --each, the summary names the array whose elements carry errors", async ({ box, api }) => {
+    const server = await api(() => ({ data: { results: [{ id: 1 }, { error: "duplicate" }] } }));
+    box.write("in.csv", csvOf([0, 1]));
+    const { stderr } = await box.run(batchOf(2, server));
+    expect(stderr).toMatch(/1 ok answer carried errors.*--each body.data.results --fail-if item.error/);
+  });
+
   test("--verify settles each row of a lost batch, from this run or an earlier one", async ({ box, api }) => {
     const applied: number[] = [];
     const seen = new Set<number>();

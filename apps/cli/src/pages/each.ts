@@ -10,10 +10,15 @@ import type { Result } from "../result.js";
 const MOST_ARRAYS_SUGGESTED = 3;
 const SUGGESTION_DEPTH = 4;
 
-function arrayPaths(value: Json | undefined, path: string, depth: number): string[] {
-  if (Array.isArray(value)) return [path];
+/** The arrays in a body that `--each` could name. */
+export function arraysIn(
+  value: Json | undefined,
+  path = "body",
+  depth = SUGGESTION_DEPTH,
+): { path: string; elements: Json[] }[] {
+  if (Array.isArray(value)) return [{ path, elements: value }];
   if (!isObject(value) || depth === 0) return [];
-  return Object.entries(value).flatMap(([name, inner]) => arrayPaths(inner, `${path}.${name}`, depth - 1));
+  return Object.entries(value).flatMap(([name, inner]) => arraysIn(inner, `${path}.${name}`, depth - 1));
 }
 
 /** The array that `--each` names. Go and others write an empty array as null. */
@@ -25,7 +30,9 @@ export function elementsOf(each: Path, answer: Answer): Json[] | undefined {
 }
 
 export function noArray(each: Path, answer: Answer): string {
-  const others = arrayPaths(answer.body(), "body", SUGGESTION_DEPTH).slice(0, MOST_ARRAYS_SUGGESTED);
+  const others = arraysIn(answer.body())
+    .slice(0, MOST_ARRAYS_SUGGESTED)
+    .map(({ path }) => path);
   return `The answer has no array at ${each.source} (see --each)${others.length > 0 ? `; try ${others.join(" or ")}` : ""}`;
 }
 

@@ -7,6 +7,7 @@ import type { PageOptions } from "../flags/pages.js";
 import { quoteAll } from "../input/row.js";
 import { isObject, parse } from "../json.js";
 import { isTable } from "../output/format.js";
+import { arraysIn } from "../pages/each.js";
 import type { Result } from "../result.js";
 import { number } from "./words.js";
 
@@ -18,10 +19,16 @@ function flagsToCatch(result: Result, isBatch: boolean): string | undefined {
   const { body = "", bodyType, item } = result;
   const ownError = isBatch && item && MAY_CARRY_ERRORS.test(item) && errorCondition(parse(item), "item");
   if (ownError) return `--fail-if ${ownError}`;
-  const error = bodyType === "json" && MAY_CARRY_ERRORS.test(body) && errorCondition(parse(body), "body");
-  if (!error) return undefined;
+  if (bodyType !== "json" || !MAY_CARRY_ERRORS.test(body)) return undefined;
+  const answer = parse(body);
+  const error = errorCondition(answer, "body");
+  if (!isBatch) return error && `--fail-if ${error}`;
+  for (const { path, elements } of arraysIn(answer)) {
+    const inElement = elements.map((element) => errorCondition(element, "item")).find(Boolean);
+    if (inElement) return `--each ${path} --fail-if ${inElement}`;
+  }
   // A condition on the body would also fail the rows of the batch that were applied.
-  return isBatch ? "--each PATH and --fail-if item.NAME" : `--fail-if ${error}`;
+  return error && "--each PATH and --fail-if item.NAME";
 }
 
 /** Says what an answer has at the last step of `path` that leads anywhere. */
@@ -50,6 +57,7 @@ export class Findings {
   readonly #showsLocation: boolean;
   /** How many ok answers each suggestion would catch. */
   readonly #suggested = new Map<string, number>();
+  #lastBody: string | undefined;
   #multiStatus = 0;
   #accepted = 0;
   /** Writes that were applied, though their answer was cut short, could not be saved or lacks the array of `--each`. */
@@ -81,7 +89,10 @@ export class Findings {
     if (result.status === 202 && result.headers?.location !== undefined) this.#accepted++;
     if (!this.#isUnjudged) return;
     if (result.status === 207) this.#multiStatus++;
-    const flags = flagsToCatch(result, this.#isBatch);
+    // The rows of a batch share one answer, which counts once.
+    const isSameAnswer = this.#isBatch && result.item === undefined && result.body === this.#lastBody;
+    this.#lastBody = result.body;
+    const flags = isSameAnswer ? undefined : flagsToCatch(result, this.#isBatch);
     if (flags) this.#suggested.set(flags, (this.#suggested.get(flags) ?? 0) + 1);
   }
 
