@@ -12,6 +12,9 @@ import { countLineEnds, LINE_END, withLf } from "./text.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 
+/** One of the last comments above a table may be its header. */
+const SAMPLED_COMMENTS = 10;
+
 const CAUSES: Record<string, string> = {
   CSV_MAX_RECORD_SIZE: `${ROW_TOO_LARGE}, or a quote is not closed`,
   CSV_QUOTE_NOT_CLOSED: "a quote is not closed",
@@ -61,8 +64,15 @@ interface Reading {
   even: boolean;
 }
 
-function tryDelimiter(head: string, delimiter: string, { names }: Wanted, { lines }: Options): Reading[] {
-  const first = lines?.first ?? 1;
+/** The line at which the search for the header starts: that of `--lines`, or near the end of a long run of comments. */
+function firstSampledLine(head: string, { lines }: Options): number {
+  // Without the space, a line such as `#ff0000,red` may be a row.
+  const comments = countLineEnds(/^(?:#+(?:[ \t].*)?[\r\n]+)*/.exec(head)?.[0] ?? "");
+  return lines?.first ?? Math.max(1, comments - SAMPLED_COMMENTS);
+}
+
+function tryDelimiter(head: string, delimiter: string, { names }: Wanted, options: Options): Reading[] {
+  const first = firstSampledLine(head, options);
   const text = head
     .split(LINE_END)
     .slice(first - 1)
@@ -73,7 +83,7 @@ function tryDelimiter(head: string, delimiter: string, { names }: Wanted, { line
   const tooWide = records.find(({ cells }) => cells.length > MAX_ROW_CELLS);
   if (tooWide) throw badLine(tooWide.line, ROW_TOO_WIDE);
   const sample = records.filter((record) => widthOf(record) > 0 && !/^sep=/i.test(String(record.cells[0])));
-  const header = lines ? sample[0] : findHeader(sample, names);
+  const header = options.lines ? sample[0] : findHeader(sample, names);
   if (!header) return [];
   // The sample may end in the middle of a row.
   const below = sample.slice(0, /[\r\n]$/.test(head) ? undefined : -1).filter(({ line }) => line > header.line);
@@ -152,7 +162,7 @@ export async function* readCsv(source: AsyncIterable<string>, wanted: Wanted, op
   const [chunks, text] = await peek(source, (head) => {
     lines += countLineEnds(head.at(-1) ?? "");
     size += head.at(-1)?.length ?? 0;
-    return lines > (options.lines?.first ?? 0) + SAMPLE_LINES || size > MIB;
+    return lines > firstSampledLine(head.join(""), options) + SAMPLE_LINES || size > MIB;
   });
   const head = chunks.join("");
   const given = options.delimiter ?? /^"?sep=(.)/i.exec(head)?.[1];

@@ -34,7 +34,7 @@ export const hasNames = (header: Cells, names: string[]): boolean =>
 export const isDatum = (cell: Json | undefined): boolean =>
   isFilled(cell) && (typeof cell !== "string" || /^[\d\s.,:/+-]+$|\S@\S/.test(cell));
 
-const isName = (cell: Json): boolean => !isDatum(cell) && !/^(n\/?a|nan|null|none|unknown)$/i.test(toText(cell));
+export const isName = (cell: Json): boolean => !isDatum(cell) && !/^(n\/?a|nan|null|none|unknown)$/i.test(toText(cell));
 
 /** Whether a line is all names, and one of them stands over a column of data. */
 function headsData({ cells }: Cells, below: Cells[]): boolean {

@@ -41,6 +41,8 @@ describe.concurrent("CSV", () => {
     ["under a title with a comma", `Visits, March 2024\n${clean}`],
     ["under export details", `Created by,Ann\nDate,2024-03-01\n\n${clean}`],
     ["in a Markdown code block", `\`\`\`csv\n${clean}\`\`\`\n`],
+    ["under a long run of comments", `${"# one, two\n".repeat(70)}${clean}`],
+    ["with comments between and after its rows", `${clean.replace("1e5\n", "1e5\n# checked to here\n")}# end\n`],
     ["under group names", `Who,,\n${clean}`],
     ["under comments", `# visits, by site, for March\n# second draft\n${clean}`],
     [
@@ -54,6 +56,11 @@ describe.concurrent("CSV", () => {
     ["between --lines", `a,b,c\n${clean}Total,,9\n`, ["--lines", "2-4"]],
   ])("reads a file %s", async ([, content, args = []], { box, expect }) => {
     expect(bodiesOf(await preview(box, "in.csv", content, [...POST, ...args]))).toEqual(bodies);
+  });
+
+  test("reads every row of a table whose lines all start with #", async ({ box, expect }) => {
+    const { requests } = await preview(box, "in.csv", `#hex,name\n${"#ff0000,red\n".repeat(20)}`, POST);
+    expect(requests).toHaveLength(20);
   });
 
   test("finds a column whatever its case and spacing, past an index column", async ({ box, expect }) => {
@@ -84,6 +91,9 @@ describe.concurrent("CSV", () => {
     ["a name alone", "name,site,count\nBob,a,5\nMary Jo van Dyke,,\n"],
     ["an address alone", "address,site,count\nB12,a,5\n12 High Street,,\n"],
     ["a sentence among sentences", "prompt,answer\nSay it again.,yes\nWrite one line about rivers.,\n"],
+    ["a first row with one typo", "name,age,n\nAnn,forty,n/a\nBo,41,2\n"],
+    ["a long name alone", "name,age\nAnn Lee,40\nMaria de la Cruz Lopez,\n"],
+    ["a grade", "grade,n\nGood,1\nAverage,\n"],
     ["sizes that read like units", "sex,size\nm,l\nf,s\n"],
     ["one column beside an index", ",name\n0,North\n1,South\n"],
     ["JSON arrays", "a,b\n[1],[2]\n[3],[4]\n"],
@@ -158,6 +168,12 @@ describe.concurrent("CSV", () => {
       ["a missing column", "key,b\n1,x\n", /line 1: no single column is named "id".*"key", "b"/],
       ["a repeated column", "id,b,b\n1,x,y\n", /two columns are named "b"/],
       ["a spreadsheet error", "id,b\n1,#REF!\n", /line 2: column "b" holds the spreadsheet error #REF!/],
+      ["units of any kind", "id,flow,heat\nname,cfs,deg F\nA,2,3\nB,3,4", /line 2: .*row of units/],
+      ["one unit with no key", "id,site,co\n,,ppm\n1,N,3\n2,S,4", /line 2: .*row of units/],
+      ["a numbered note", "id,b\nA,1\nB,2\n(1) estimated,", /line 4: .*footer/],
+      ["prose under names", "id,b\nAnn Lee,1\nBo Chan,2\nAll values are in degrees Celsius,", /line 4: .*footer/],
+      ["a note in another column", "id,b,c\n1,N,2\n,Values are provisional until reviewed.,", /line 3: .*footer/],
+      ["an average", "id,b,c\n1,N,2\n2,S,4\nAverage,,3", /line 4: .*footer/],
       ["text after a code block", "```\nid,b\n1,x\n```\nSo, done", /line 5: .*after the end of the code block/],
       ["a huge row", `id,b\n1,${"x".repeat(17 * 2 ** 20)}`, /line 2: .*limit of 16 MiB/],
       ["rows with no URL", "id,b\n1,2\n", /need a --url/, []],

@@ -1,7 +1,7 @@
 import { badLine } from "../errors.js";
 import { type Json, type JsonObject, toText } from "../json.js";
 import type { Options } from "../options.js";
-import { type Cells, type Header, hasNames, isDatum, isFilled, nameOf, namesOf } from "./header.js";
+import { type Cells, type Header, hasNames, isDatum, isFilled, nameOf, namesOf, SAMPLE_LINES } from "./header.js";
 import { Margins } from "./margins.js";
 import { type Batches, namesLike, quote, quoteAll, type Row, type Wanted } from "./row.js";
 
@@ -61,7 +61,7 @@ export async function* readTable(
   const isIndex = (at: number, cell: Json): boolean =>
     at === 0 && (wanted.names.length > 0 || /^\d+$/.test(toText(cell)));
 
-  function checkIsData(record: Cells): void {
+  function checkIsData(record: Cells, batch: Cells[]): void {
     const { line } = record;
     if (afterFence) throw badLine(line, `this is after the end of the code block. ${PICK_LINES}.`);
     const footer = margins.footerIn(record, afterBlank);
@@ -69,7 +69,8 @@ export async function* readTable(
       throw badLine(line, `${quote(footer)} looks like a footer, not data. ${PICK_LINES} ${header.line}-${line - 1}`);
     }
     if (count > 0) return;
-    if (margins.isUnits(record)) {
+    const below = batch.filter((other) => other.line > line).slice(0, SAMPLE_LINES);
+    if (margins.isUnits(record, below)) {
       throw badLine(line, `this looks like a row of units. Delete it or, if it is data: --lines ${header.line}`);
     }
     if (named.length === 1 && wanted.names.length === 0 && line > header.line + 1) {
@@ -77,9 +78,9 @@ export async function* readTable(
     }
   }
 
-  function rowOf(record: Cells): Row {
+  function rowOf(record: Cells, batch: Cells[]): Row {
     const { line, cells } = record;
-    if (!range) checkIsData(record);
+    if (!range) checkIsData(record, batch);
     count++;
     if (cells.length < columns.length) {
       throw badLine(
@@ -107,6 +108,9 @@ export async function* readTable(
     return { line, value, columns: named };
   }
 
+  // With a single cell, it could not be a row of this table.
+  const isCommentLine = ({ cells }: Cells): boolean =>
+    cells.length === 1 && columns.length > 1 && /^#(?:\s|$)/.test(toText(cells[0] ?? null));
   // Files that were joined end to end have a header each.
   const repeatsHeader = ({ cells }: Cells): boolean =>
     named.length > 1 && columns.every((name, at) => nameOf(cells[at] ?? null) === name);
@@ -116,10 +120,11 @@ export async function* readTable(
     const rows: Row[] = [];
     for (const record of batch) {
       if (record.line <= header.line || record.line > last) continue;
+      if (isCommentLine(record)) continue;
       const isFence = !range && endsCodeBlock(record);
       afterFence ||= isFence;
       const isBlank = isFence || !record.cells.some(isFilled);
-      if (!isBlank && !repeatsHeader(record)) rows.push(rowOf(record));
+      if (!isBlank && !repeatsHeader(record)) rows.push(rowOf(record, batch));
       afterBlank = isBlank;
     }
     yield rows;
