@@ -23,7 +23,7 @@ function findBrowser(variable, names) {
   console.warn(`SKIPPED. ${message}`);
 }
 
-export const chromiumPath = findBrowser("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
+const chromiumPath = findBrowser("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
 const firefoxPath = findBrowser("FIREFOX", ["firefox", "firefox-esr"]);
 
 /** These keep Chromium from calling any server but the test's. */
@@ -53,28 +53,23 @@ const firefoxUserPrefs = {
   "fission.autostart": false,
 };
 
-const BROWSERS = [
-  { name: "Chromium", type: chromium, options: { executablePath: chromiumPath, args } },
+const BROWSERS = {
+  Chromium: { type: chromium, options: { executablePath: chromiumPath, args } },
   // This channel drives an ordinary Firefox over WebDriver BiDi, in place of Playwright's patched build.
-  {
-    name: "Firefox",
-    type: firefox,
-    options: { executablePath: firefoxPath, channel: "moz-firefox", firefoxUserPrefs },
-  },
-];
+  Firefox: { type: firefox, options: { executablePath: firefoxPath, channel: "moz-firefox", firefoxUserPrefs } },
+};
 
-/** Runs `suite` in each browser. It gets a function that returns the running browser, and the browser's name. */
-export function describeInBrowsers(title, suite) {
-  for (const { name, type, options } of BROWSERS) {
-    describe.skipIf(!options.executablePath)(`${title} in ${name}`, () => {
-      let browser: Browser;
-      beforeAll(async () => {
-        browser = await type.launch(options);
-      });
-      afterAll(() => browser?.close());
-      suite(() => browser, name);
+/** Starts a browser once for all the tests of `suite`, which gets a function that returns it. */
+export function describeIn(name: keyof typeof BROWSERS, suite) {
+  const { type, options } = BROWSERS[name];
+  describe.skipIf(!options.executablePath)(name, () => {
+    let browser: Browser;
+    beforeAll(async () => {
+      browser = await type.launch(options);
     });
-  }
+    afterAll(() => browser?.close());
+    suite(() => browser);
+  });
 }
 
 /** Opens `url` in a Chromium that Playwright does not control, since Playwright keeps every tab visible. */

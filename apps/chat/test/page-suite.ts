@@ -1,10 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { chromiumPath, describeInBrowsers, openHideableTab } from "../../test/browsers.js";
-import { badGateway, startChat } from "../../test/servers.js";
-import { eventually, openTab, stopClock } from "../../test/tab.js";
+import { badGateway, startChat } from "./servers.js";
+import { eventually, openTab, stopClock } from "./tab.js";
 
-describeInBrowsers("the page", (browser) => {
+/** The chat page, as a user meets it. `browser` returns the running browser. */
+export function pageSuite(browser) {
   // Opening a window costs more than most tests, so they share one.
   let context;
   let page;
@@ -12,6 +11,7 @@ describeInBrowsers("the page", (browser) => {
     context = await browser().newContext({ viewport: { width: 840, height: 560 } });
     await stopClock(context);
     page = await context.newPage();
+    return () => context.close();
   });
 
   /** Starts a server in `mode`, and opens it in `tab`. `open` opens it in one more tab. */
@@ -314,16 +314,4 @@ describeInBrowsers("the page", (browser) => {
       expect([await newest.textContent(), await isInView(newest)]).toEqual(["Here", true]);
     });
   });
-});
-
-test.skipIf(!chromiumPath)("a Chromium tab behind another stops polling, and resumes when it is shown", async () => {
-  const { url, counts } = await startChat();
-  const tab = await openHideableTab(url);
-  await eventually(() => counts.GET).toBeGreaterThan(0);
-  await tab.hide();
-  // A visible tab polls every 3 s, so it never passes this.
-  await eventually(async () => counts.GET === (await sleep(4000).then(() => counts.GET))).toBe(true);
-  const whileHidden = counts.GET;
-  await tab.show();
-  await eventually(() => counts.GET).toBeGreaterThan(whileHidden);
-});
+}

@@ -1,12 +1,12 @@
-// The published packages, bundled as a user would bundle them, in a real browser.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
-import { bundle, describeInBrowsers } from "../test/browsers.js";
-import { closeAfterTest } from "../test/servers.js";
+import { bundle } from "./browsers.js";
+import { closeAfterTest } from "./servers.js";
 
-describeInBrowsers("the packages", (browser, browserName) => {
+/** The published packages, bundled as a user would bundle them. `browser` returns the running browser. */
+export function packagesSuite(browser, browserName) {
   let script: string;
   // One tab serves every test. Each test has its own origin, and so its own connections.
   let page;
@@ -178,4 +178,4 @@ describeInBrowsers("the packages", (browser, browserName) => {
     await page.evaluate(() => root.unmount());
     expect(await page.evaluate(() => poller.getSnapshot().status)).toBe("idle");
   });
-});
+}
