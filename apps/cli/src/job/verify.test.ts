@@ -39,6 +39,12 @@ async function serve(box: Sandbox, answer: (isStored: boolean, request: Seen) =>
 const byStatus = (isStored: boolean) => ({ status: isStored ? 200 : 404, body: { id: "not_found" } });
 
 describe.concurrent("--verify", () => {
+  test("a count of 0 is not taken for a row that was found", async ({ box, expect }) => {
+    const { url } = await serve(box, (isStored) => ({ body: { total: Number(isStored) } }));
+    const { stderr } = await box.run(post(url, ...verifying(`${url}/visits/{id}`, "body.total")));
+    expect([states(box), stderr]).toEqual([["ok", "ok", "unknown"], expect.stringContaining("'body.total!=0'")]);
+  });
+
   test("a row stays unknown if what the lookup finds may be another row", async ({ box, expect }) => {
     const { url } = await serve(box, byStatus);
     box.write("in.csv", "id,ref\nfine,fine\nabsent,fine\n");

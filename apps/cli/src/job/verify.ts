@@ -14,6 +14,9 @@ const LOOKUP_ATTEMPTS = 4;
 /** These belong to the write, and would make the lookup fail or mean something else. */
 const WRITE_HEADER = /^(?:content-|if-|idempotency-key$|range$|prefer$|expect$|x-(?:http-)?method)/;
 
+/** The names that APIs give to the number of a search's results. */
+const COUNT = /count|total|size|hits|found|matches|results/i;
+
 const forLookup = (headers: unknown = {}): Record<string, string> =>
   Object.fromEntries(Object.entries(headers as object).filter(([name]) => !WRITE_HEADER.test(name)));
 
@@ -25,6 +28,10 @@ function shows(response: BufferedResponse, condition: Condition, wanted: string)
   const answer = answerOfResponse(response);
   if (root === "body" && steps.length > 0 && typeof answer.body() === "string") {
     throw new Error("its answer is not JSON");
+  }
+  // A bare path holds for 0, so a search that counted no match would pass for one that found the row.
+  if (!condition.operator && COUNT.test(steps.at(-1) ?? "") && String(condition.path.read(answer)) === "0") {
+    throw new Error(`${condition.source} is 0. For a count, write --found-if '${condition.source}!=0'`);
   }
   return condition.holds(answer, wanted);
 }
