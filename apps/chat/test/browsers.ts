@@ -51,6 +51,11 @@ const firefoxUserPrefs = {
   "dom.ipc.processCount": 1,
   "dom.ipc.processPrelaunch.enabled": false,
   "fission.autostart": false,
+  "browser.newtab.preload": false,
+  // Painting is done in software, so it is kept rare.
+  "layout.frame_rate": 10,
+  "ui.caretBlinkTime": 0,
+  "ui.prefersReducedMotion": 1,
 };
 
 const BROWSERS = {
