@@ -50,7 +50,7 @@ function createClient(connection: Connection): Redis | Cluster {
 }
 
 /** A client of the store's own. It connects when it is first needed, and reconnects until it is closed. */
-export class Link {
+export class OwnClient {
   readonly client: Redis | Cluster;
   private connecting: Promise<unknown> | undefined = undefined;
 

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { isMissing, kill, type RedisOptions, startRedis } from "@dogged/flaky";
 import { describe, type TestContext, test } from "vitest";
@@ -8,65 +9,93 @@ import { busiestWindow } from "../test/windows.js";
 
 const MEMBER = fileURLToPath(new URL("../test/member.js", import.meta.url));
 const rate = { limit: 100, perMs: 1000 };
-const CALLS = 200;
+const POLL = { timeout: 30_000 };
 
 async function startFleet({ expect, onTestFinished }: TestContext, options?: RedisOptions) {
   const redis = await startRedis(options);
   onTestFinished(redis.stop);
-  function join(calls = CALLS) {
-    const job = JSON.stringify({ connection: redis.connection, rate, calls });
-    const child = spawn(process.execPath, [MEMBER, job], { stdio: ["ignore", "pipe", "inherit"] });
+  function join() {
+    const job = JSON.stringify({ connection: redis.connection, rate });
+    const child = spawn(process.execPath, [MEMBER, job], { stdio: ["pipe", "pipe", "inherit"] });
     onTestFinished(() => kill(child));
-    const member = { child, sent: [] as { at: number }[], events: [] as string[], ended: once(child, "close") };
+    const member = {
+      child,
+      sent: [] as { at: number }[],
+      events: [] as string[],
+      asked: 0,
+      ended: once(child, "close"),
+    };
     createInterface(child.stdout).on("line", (text) => {
       const line = JSON.parse(text);
       if (line.event) member.events.push(line.event);
+      else if (line.asked) member.asked = line.asked;
       else member.sent.push(line);
     });
     return member;
   }
   const members = [join(), join(), join(), join()];
-  await expect.poll(() => members.every(({ sent }) => sent.length >= 25), { timeout: 30_000 }).toBe(true);
+
+  async function untilEachSends(more: number, senders = members) {
+    const goals = senders.map(({ sent }) => ({ sent, count: sent.length + more }));
+    await expect.poll(() => goals.every(({ sent, count }) => sent.length >= count), POLL).toBe(true);
+  }
+
+  async function untilEachHears(event: string, hearers = members) {
+    await expect.poll(() => hearers.every(({ events }) => events.at(-1) === event), POLL).toBe(true);
+  }
 
   /** Every process ends by itself with all its calls made, and no window has held more than the ceiling. */
   async function expectAllDone(survivors = members) {
-    for (const { ended, sent } of survivors) {
-      expect(await ended).toEqual([0, null]);
-      expect(sent).toHaveLength(CALLS);
+    for (const { child } of survivors) child.stdin.end();
+    for (const member of survivors) {
+      expect(await member.ended).toEqual([0, null]);
+      expect(member.sent).toHaveLength(member.asked);
     }
     const all = members.flatMap(({ sent }) => sent);
     expect(busiestWindow(all, rate.perMs)).toBe(rate.limit);
   }
-  return { redis, members, join, expectAllDone };
+
+  await untilEachSends(25);
+  return { redis, members, join, untilEachSends, untilEachHears, expectAllDone };
 }
 
 describe.skipIf(isMissing("redis-server")).concurrent("four processes keep to 100 a second", () => {
   test("when one of them is killed", async (context) => {
-    const { members, expectAllDone } = await startFleet(context);
+    const { members, untilEachSends, expectAllDone } = await startFleet(context);
     for (const { child } of members.slice(0, 1)) await kill(child);
+    // That takes longer than the dead member's claim lasts.
+    await untilEachSends(110, members.slice(1));
     await expectAllDone(members.slice(1));
   });
 
   test("when Redis is killed for good", async (context) => {
-    const { redis, members, expectAllDone } = await startFleet(context);
+    const { redis, untilEachSends, untilEachHears, expectAllDone } = await startFleet(context);
     await redis.crash();
+    await untilEachHears("disconnect");
+    await untilEachSends(50);
     await expectAllDone();
-    for (const { events } of members) context.expect(events.at(-1)).toBe("disconnect");
   });
 
   test.for([false, true])("when Redis restarts and a fifth joins (persistent: %s)", async (persistent, context) => {
-    const { redis, members, join, expectAllDone } = await startFleet(context, { persistent });
+    const { redis, members, join, untilEachSends, untilEachHears, expectAllDone } = await startFleet(context, {
+      persistent,
+    });
     await redis.crash();
-    await context.expect.poll(() => members.every(({ events }) => events.at(-1) === "disconnect")).toBe(true);
+    await untilEachHears("disconnect");
     members.push(join());
     await redis.start();
+    await untilEachHears("reconnect", members.slice(0, 4));
+    await untilEachSends(20);
     await expectAllDone();
-    for (const { events } of members.slice(0, 4)) context.expect(events.at(-1)).toBe("reconnect");
   });
 
   test("when Redis freezes for longer than a lease", async (context) => {
-    const { redis, expectAllDone } = await startFleet(context);
-    setTimeout(redis.freeze(), 3500);
+    const { redis, untilEachSends, untilEachHears, expectAllDone } = await startFleet(context);
+    const thaw = redis.freeze();
+    await Promise.all([untilEachHears("disconnect"), sleep(3500)]);
+    thaw();
+    await untilEachHears("reconnect");
+    await untilEachSends(20);
     await expectAllDone();
   });
 });

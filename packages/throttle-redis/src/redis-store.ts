@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { checkOptions, type Rule, startTimer } from "@dogged/internal";
 import type { Report, Store, Summary } from "@dogged/throttle";
-import { aConnection, type Connection, Link, TIMEOUT_MS } from "./connection.js";
+import { aConnection, type Connection, OwnClient, TIMEOUT_MS } from "./connection.js";
 import { LEDGER_SCRIPT } from "./ledger-script.js";
 
 export interface RedisStoreOptions {
@@ -19,8 +19,8 @@ export interface RedisStore extends Store {
 }
 
 /** What `defineCommand` adds to the client. */
-interface Ledger {
-  exchange(key: string, report: string): Promise<string>;
+interface ClientWithScript {
+  applyReport(key: string, report: string): Promise<string>;
 }
 
 const aString: Rule = ["a string", (value) => typeof value === "string"];
@@ -33,26 +33,28 @@ const redisKey = (name: string, key: string): string =>
 
 /** A store for `createThrottle({ store })`, through which the throttles of many processes keep to one limit. */
 export function redisStore(options: RedisStoreOptions): RedisStore {
-  const link = new Link(options?.connection);
+  const own = new OwnClient(options?.connection);
   checkOptions(options, { connection: aConnection, name: aString });
   const { name = "" } = options;
-  link.client.defineCommand("exchange", { numberOfKeys: 1, lua: LEDGER_SCRIPT });
-  const leavers: (() => Promise<unknown>)[] = [];
+  own.client.defineCommand("applyReport", { numberOfKeys: 1, lua: LEDGER_SCRIPT });
+  const closeHooks: (() => Promise<unknown>)[] = [];
   let closing: Promise<void> | undefined;
   let isClosed = false;
 
   async function send(key: string, report: Report): Promise<Summary> {
     if (isClosed) throw new Error("it is closed");
-    await link.ready().catch((cause) => {
+    await own.ready().catch((cause) => {
       throw new Error(`cannot connect to Redis (${cause.message || cause.code})`, { cause });
     });
-    return JSON.parse(await (link.client as unknown as Ledger).exchange(redisKey(name, key), JSON.stringify(report)));
+    return JSON.parse(
+      await (own.client as unknown as ClientWithScript).applyReport(redisKey(name, key), JSON.stringify(report)),
+    );
   }
 
   async function close(): Promise<void> {
-    await Promise.all(leavers.map((leave) => leave()));
+    await Promise.all(closeHooks.map((hook) => hook()));
     isClosed = true;
-    link.client.disconnect();
+    own.client.disconnect();
   }
 
   return {
@@ -63,7 +65,7 @@ export function redisStore(options: RedisStoreOptions): RedisStore {
       }),
     beforeClose(leave) {
       if (closing) leave();
-      else leavers.push(leave);
+      else closeHooks.push(leave);
     },
     close: () => (closing ??= close()),
   };

@@ -278,7 +278,7 @@ export class Gate extends Link implements Load, Grantor, Client {
     this.flows.delete(flow.lane);
     flow.lane.flows.delete(flow);
     const { store } = this.settings;
-    if (store && this.member && !this.flows.size) Members.of(store).rest(this.member);
+    if (store && this.member && !this.flows.size) Members.of(store).giveBack(this.member);
   }
 
   private setTimer(now: number, at: number): void {

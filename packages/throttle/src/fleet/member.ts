@@ -1,10 +1,9 @@
 // A fleet is the processes that share a store, and a member is one key of one process in it. For each key the store
 // keeps a ledger. A member sends it a report at each heartbeat, and gets back a summary of all members' reports:
 //
-//     shares.ts, share.ts, rota.ts        its shares of the user's ceilings
-//     learned-limits.ts, pace.ts          the limits that the fleet learns from pushback
-//     shared-pause.ts, shared-quota.ts    the server's pauses and quotas
-//     members.ts                          which gate of this process a member serves
+//     shares.ts, share.ts, rota.ts    its shares of the user's ceilings
+//     topic.ts, shared-*.ts           what members learn from the server and pass on: rate, cap, pause and quota
+//     members.ts                      which gate of this process a member serves
 import { noop } from "@dogged/internal";
 import { Ceilings } from "../ceilings.js";
 import type { Governor } from "../control/governor.js";
@@ -12,12 +11,14 @@ import type { Attempt, Load } from "../control/types.js";
 import { StoreError } from "../errors.js";
 import type { Verdict } from "../lane-types.js";
 import type { Settings } from "../options.js";
-import { LearnedLimits } from "./learned-limits.js";
 import type { FleetView } from "./rota.js";
+import { SharedCap } from "./shared-cap.js";
 import { SharedPause } from "./shared-pause.js";
 import { SharedQuota } from "./shared-quota.js";
+import { SharedRate } from "./shared-rate.js";
 import { Shares } from "./shares.js";
 import type { Report, Store, Summary } from "./store.js";
+import type { Context, Topic } from "./topic.js";
 
 /** The time between reports grows with the fleet, to spare the store. An idle member takes the longest. */
 const HEARTBEAT = { leastMs: 250, perMemberMs: 10, mostMs: 1000 };
@@ -56,7 +57,8 @@ export class Member {
   hasLeft = false;
   private readonly id = crypto.randomUUID();
   private readonly shares: Shares;
-  private readonly learned = new LearnedLimits();
+  private readonly rate = new SharedRate();
+  private readonly cap: SharedCap;
   private readonly pause = new SharedPause();
   private quota = new SharedQuota();
   private serial = 0;
@@ -81,7 +83,12 @@ export class Member {
     this.usedAt = settings.clock.now();
     this.ceilings = new Ceilings(settings);
     this.shares = new Shares(settings, this.ceilings, () => this.client.inFlight);
+    this.cap = new SharedCap(settings.rates.length > 0);
     this.fleet = membership.lastView ?? { members: 1, clockOffsetMs: 0 };
+  }
+
+  private get topics(): Topic[] {
+    return [this.rate, this.cap, this.pause, this.quota];
   }
 
   private get heartbeatMs(): number {
@@ -115,7 +122,7 @@ export class Member {
     this.schedule(now, isStale && !away);
     if (this.hasLeft || isStale) return Infinity;
     if (coveredAt > now) return coveredAt;
-    return shares.hasSlot(now) && this.client.inFlight < this.learned.concurrency ? now : Infinity;
+    return shares.hasSlot(now) && this.client.inFlight < this.cap.limit ? now : Infinity;
   }
 
   /** The error for the waiting calls, if the store is closed or was never reached. */
@@ -130,6 +137,7 @@ export class Member {
 
   granted(now: number): void {
     this.shares.sent(now);
+    if (this.client.governor) this.rate.restrain(now, this.client.governor);
   }
 
   /** The verdict with only this member's part of the quota that it announces. */
@@ -141,7 +149,7 @@ export class Member {
   ended(now: number, attempt: Attempt, verdict: Verdict | undefined): void {
     const { governor } = this.client;
     this.usedAt = now;
-    if (governor && verdict) this.learned.ended(now, governor, attempt, verdict);
+    if (governor && verdict) this.rate.ended(now, governor, attempt, verdict);
     this.schedule(now);
   }
 
@@ -157,8 +165,8 @@ export class Member {
     if (!this.serial) return;
     const report = this.newReport();
     this.shares.leave(now, client.inFlight ? LEASE_MS : 0, report);
-    if (client.governor) this.pause.report(now, client.governor, this.fleet.clockOffsetMs, report);
-    this.quota.report(0, this.fleet.clockOffsetMs, report);
+    // Its last pause or quota may be news to the others. With no lease, it no longer counts among them.
+    this.reportTopics(now, 0, report);
     await membership.store.exchange(client.key, report).catch(noop);
   }
 
@@ -169,7 +177,7 @@ export class Member {
   /** Whether the server has said something that should not wait for a heartbeat. */
   private hasNews(now: number): boolean {
     const { governor } = this.client;
-    return !!governor && (this.learned.hasNews || this.quota.hasNews || this.pause.hasNews(now, governor));
+    return !!governor && this.topics.some((topic) => topic.hasNews(now, governor));
   }
 
   /** Sets the timer for the next report, or brings it forward. */
@@ -227,18 +235,26 @@ export class Member {
   }
 
   private report(now: number): Report {
-    const { queued, inFlight, governor } = this.client;
+    const { queued } = this.client;
     const report = this.newReport();
     report.amounts.push({ name: "members", value: 1, forMs: LEASE_MS });
     const state = { now, queued, members: this.fleet.members, leaseMs: LEASE_MS, isStoreAway: !!this.away };
     this.shares.report(state, report);
-    if (governor) {
-      this.learned.report(now, governor, queued > 0, LEASE_MS, report);
-      this.pause.report(now, governor, this.fleet.clockOffsetMs, report);
-      this.quota.report(queued + inFlight > 0 ? LEASE_MS : 0, this.fleet.clockOffsetMs, report);
-    }
+    this.reportTopics(now, LEASE_MS, report);
     report.amounts = report.amounts.filter(({ value, raise }) => value || raise);
     return report;
+  }
+
+  private reportTopics(now: number, leaseMs: number, report: Report): void {
+    const context = this.contextAt(now, leaseMs);
+    if (context) for (const topic of this.topics) topic.report(context, report);
+  }
+
+  /** With `adaptive: false` there is no governor, and so nothing to pass on. */
+  private contextAt(now: number, leaseMs: number): Context | undefined {
+    const { client: load, fleet, heartbeatMs } = this;
+    const { governor } = load;
+    return governor && { now, governor, load, clockOffsetMs: fleet.clockOffsetMs, heartbeatMs, leaseMs };
   }
 
   private read(now: number, report: Report, summary: Summary): void {
@@ -249,11 +265,8 @@ export class Member {
     // A member that reports slowly may have missed a pause, so it asks before it sends again.
     this.freshUntil = this.reportedAt + (this.isIdleFor(now, IDLE.slowMs) ? HEARTBEAT.leastMs : LEASE_MS);
     this.shares.read(this.fleet.members, summary);
-    if (client.governor) {
-      this.learned.read(now, client.governor, this.heartbeatMs, summary);
-      this.pause.read(now, client.governor, this.fleet.clockOffsetMs, summary);
-      this.quota.read(now, client.governor, client, this.fleet.clockOffsetMs, summary);
-    }
+    const context = this.contextAt(now, LEASE_MS);
+    if (context) for (const topic of this.topics) topic.read(context, summary);
     if (this.away) client.storeChanged(undefined);
     this.away = undefined;
   }
@@ -263,6 +276,7 @@ export class Member {
     const error = new StoreError(`The throttle's store ${problem}: ${(cause as Error)?.message ?? cause}`, { cause });
     if (!this.away) {
       this.shares.storeWentAway();
+      this.rate.storeWentAway();
       this.client.storeChanged(error);
     }
     this.away = { since: this.away?.since ?? since, error };

@@ -53,8 +53,8 @@ export class Members implements Membership {
     return member;
   }
 
-  /** Takes back the member of a gate that has no work. */
-  rest(member: Member): void {
+  /** Takes back the member of a gate that has no work. Of idle members with one signature, only the latest stays. */
+  giveBack(member: Member): void {
     const signature = this.all.get(member);
     if (signature === undefined) return;
     const earlier = this.idle.get(signature);

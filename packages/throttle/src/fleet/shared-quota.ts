@@ -4,17 +4,16 @@
 //
 // So the fleet leaves up to a call for each member unspent, rather than have all but one of the last calls refused.
 // The latest reading goes into a note, ranked by the store's time, for members that have had no answer of late.
-import type { Governor } from "../control/governor.js";
 import type { Attempt, Load } from "../control/types.js";
 import type { Quota, Verdict } from "../lane-types.js";
 import type { Report, Summary } from "./store.js";
+import type { Context, Topic } from "./topic.js";
 
 /** How long a busy member goes by its own last reading. */
 const OWN_READING_MS = 2000;
 
-export class SharedQuota {
-  /** The quota has just run out, which should not wait for a heartbeat. */
-  hasNews = false;
+export class SharedQuota implements Topic {
+  private hasJustRunOut = false;
   /** The members that are sending, this one included. */
   private senders = 1;
   private wasSending = false;
@@ -26,28 +25,31 @@ export class SharedQuota {
   /** The rank of the last note that was looked at. */
   private heardRank = -Infinity;
 
+  hasNews(): boolean {
+    return this.hasJustRunOut;
+  }
+
   /** The verdict with only this member's part of its quota. */
   apportion(now: number, verdict: Verdict): Verdict {
     if (!verdict.quota) return verdict;
     const hadAnyLeft = this.window.remaining >= this.window.senders;
     const part = this.divide(now, verdict.quota);
-    this.hasNews ||= hadAnyLeft && !part.remaining;
+    this.hasJustRunOut ||= hadAnyLeft && !part.remaining;
     this.unreported = verdict.quota;
     this.answeredAt = now;
     return { ...verdict, quota: part };
   }
 
-  /** Adds the latest reading to a report, and counts the member as sending for `sendingMs`. */
-  report(sendingMs: number, clockOffsetMs: number, { amounts, notes }: Report): void {
+  report({ load, clockOffsetMs, leaseMs }: Context, { amounts, notes }: Report): void {
     const { unreported, answeredAt } = this;
-    this.wasSending = sendingMs > 0;
-    amounts.push({ name: "sending", value: +this.wasSending, forMs: sendingMs });
+    this.wasSending = load.queued + load.inFlight > 0;
+    amounts.push({ name: "sending", value: +this.wasSending, forMs: leaseMs });
     if (unreported) notes.quota = { rank: Math.floor(answeredAt + clockOffsetMs), text: JSON.stringify(unreported) };
     this.unreported = undefined;
-    this.hasNews = false;
+    this.hasJustRunOut = false;
   }
 
-  read(now: number, governor: Governor, load: Load, clockOffsetMs: number, { sums, notes }: Summary): void {
+  read({ now, governor, load, clockOffsetMs }: Context, { sums, notes }: Summary): void {
     this.senders = (sums.sending ?? 0) + +!this.wasSending;
     // A busy member hears the quota in its own answers, and needs those alone to tell a bucket from a window.
     if (load.queued && now - this.answeredAt < OWN_READING_MS) return;

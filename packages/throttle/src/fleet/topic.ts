@@ -1,0 +1,23 @@
+import type { Governor } from "../control/governor.js";
+import type { Load } from "../control/types.js";
+import type { Report, Summary } from "./store.js";
+
+/** A member's state when it writes a report or reads a summary. */
+export interface Context {
+  now: number;
+  governor: Governor;
+  load: Load;
+  /** The store's time less this process's. */
+  clockOffsetMs: number;
+  heartbeatMs: number;
+  /** How long a report's amounts should count. */
+  leaseMs: number;
+}
+
+/** One kind of thing that members learn from the server and pass on, from one's governor to the others'. */
+export interface Topic {
+  /** Whether it has something to report that should not wait for a heartbeat. */
+  hasNews(now: number, governor: Governor): boolean;
+  report(context: Context, report: Report): void;
+  read(context: Context, summary: Summary): void;
+}
