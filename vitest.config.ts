@@ -9,14 +9,19 @@ const BUILT_ONLY = ["@dogged/offload", "@dogged/offload-bullmq"];
 /** Most tests wait for a server or a process, so a small machine is best used with more files than cores. */
 const MIN_FILES_AT_ONCE = 6;
 
-/** Files that take long for their size, because they start many processes or simulate hours of traffic. */
-const SLOW_FILES = /\/(apps|offload|offload-bullmq|simulator)\/|\/(kill|processes|installed|chaos)\.test\.ts$/;
+/** The files that take longest come first: browsers, then simulations and kills, then all that start processes. */
+const START_ORDER = [
+  /\/(chromium|firefox)\.test\.ts$/,
+  /\/simulator\/src\/|\/(kill|verify|processes|installed|chaos)\.test\.ts$/,
+  /\/(cli|api|stations|offload|offload-bullmq)\/src\//,
+  /./,
+];
 
 /** A slow file that started last would leave the other cores idle. On a first run, vitest goes only by size. */
 class SlowFilesFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const isSlow = ({ moduleId }: TestSpecification) => Number(SLOW_FILES.test(moduleId));
-    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+    const rank = ({ moduleId }: TestSpecification) => START_ORDER.findIndex((pattern) => pattern.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
 

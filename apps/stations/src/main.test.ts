@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { freePort } from "@dogged/flaky";
 import { expect, test } from "vitest";
 import { startService } from "./service.js";
 
@@ -28,7 +29,6 @@ test.concurrent("run twice against a given URL, it stores no visit twice", async
 });
 
 test.concurrent("a service that is not there is reported", async () => {
-  const { url, close } = await startService();
-  await close();
+  const url = `http://127.0.0.1:${await freePort()}`;
   await expect(start(url)).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining("ECONNREFUSED") });
 });

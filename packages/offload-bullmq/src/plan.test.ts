@@ -3,7 +3,7 @@ import { freePort, isMissing } from "@dogged/flaky";
 import { inline, threads } from "@dogged/offload";
 import { bullmq, serve } from "@dogged/offload-bullmq";
 import { Queue } from "bullmq";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { contract, workerContract } from "../../offload/test/contract.js";
 import { eventually, failure, runScript, stage, TASKS } from "../../offload/test/support.js";
 import { fleet } from "../test/fleet.js";
@@ -21,10 +21,10 @@ test("refuses a bad option at once, without showing a password", async () => {
 });
 
 describe.skipIf(isMissing("redis-server"))("bullmq", () => {
-  async function makePlan(module, workerOptions) {
-    const { where } = await fleet();
+  async function makePlan(module, workerOptions, owner) {
+    const { where } = await fleet(owner);
     const server = await serve(module, { ...where, plan: threads(workerOptions) });
-    onTestFinished(() => server.close());
+    owner.onTestFinished(() => server.close());
     return bullmq(where);
   }
   contract(makePlan, { sendsBlobs: false });

@@ -4,15 +4,15 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { OverloadedError, offload, WorkerLostError } from "@dogged/offload";
 import { pool } from "@dogged/pool";
 import { retryable } from "@dogged/retry";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { eventually, failure, stage, TASKS } from "./support.js";
 import { UNSENDABLE } from "./tasks.js";
 
-/** `makePlan(module, workerOptions)` gives the plan under test. */
-function opener(makePlan) {
+/** `makePlan(module, workerOptions, owner)` gives the plan under test, and leaves its clean-up to `owner`. */
+function opener(makePlan, owner = { onTestFinished }) {
   return async ({ module = TASKS, maxQueue = undefined, ...workerOptions } = {}) => {
-    const work = offload(module, { plan: await makePlan(module, { workers: 1, ...workerOptions }), maxQueue });
-    onTestFinished(() => work.close());
+    const work = offload(module, { plan: await makePlan(module, { workers: 1, ...workerOptions }, owner), maxQueue });
+    owner.onTestFinished(() => work.close());
     return work;
   };
 }
@@ -21,8 +21,17 @@ function opener(makePlan) {
 export function contract(makePlan, { sendsBlobs }) {
   const open = opener(makePlan);
 
+  // Starting a worker costs more than most tests, so those that leave nothing behind in it share one.
+  let tasks;
+  beforeAll(async () => {
+    const cleanups = [];
+    ({ tasks } = await opener(makePlan, { onTestFinished: (cleanup) => cleanups.unshift(cleanup) })());
+    return async () => {
+      for (const cleanup of cleanups) await cleanup();
+    };
+  });
+
   test("calls plain, async and default exports", async () => {
-    const { tasks } = await open();
     expect(await Promise.all([tasks.echo("a"), tasks.double(2), tasks.default()])).toEqual(["a", 4, "default"]);
   });
 
@@ -32,7 +41,6 @@ export function contract(makePlan, { sendsBlobs }) {
   });
 
   test("keeps the type and content of values", async () => {
-    const { tasks } = await open();
     const ring = { list: [1n, -0, Number.NaN, undefined, null, "é\ud800"], at: new Date(5), pattern: /a/g };
     ring.self = ring;
     const bytes = { buffer: Buffer.from("hi"), floats: new Float64Array([0.5]), raw: new Uint8Array([1]).buffer };
@@ -44,7 +52,6 @@ export function contract(makePlan, { sendsBlobs }) {
   });
 
   test("steps over the holes of a sparse array", async () => {
-    const { tasks } = await open();
     const byId = await tasks.echo(Object.assign([1], { 4000000000: Buffer.from("x") }));
     expect(Object.entries(byId)).toStrictEqual([
       ["0", 1],
@@ -53,21 +60,18 @@ export function contract(makePlan, { sendsBlobs }) {
   });
 
   test("reads an input at the call, even if it waits", async () => {
-    const { tasks } = await open();
     const input = { n: 0 };
     const calls = [1, 2, 3].map((n) => tasks.echo(Object.assign(input, { n })));
     expect(await Promise.all(calls)).toEqual([{ n: 1 }, { n: 2 }, { n: 3 }]);
   });
 
   test("takes buffers to transfer, in both directions", async () => {
-    const { tasks } = await open();
     const bytes = new Uint8Array([1, 2]);
     expect(await tasks.echo(bytes, { transfer: [bytes.buffer] })).toEqual(new Uint8Array([1, 2]));
     expect(await tasks.fill(2)).toEqual(new Uint8Array([7, 7]));
   });
 
   test("copies a small Buffer that it is told to transfer, since others share its memory", async () => {
-    const { tasks } = await open();
     const [small, neighbour] = [Buffer.from("a"), Buffer.from("b")];
     expect(await tasks.echo(small, { transfer: [small.buffer, small.buffer] })).toEqual(Buffer.from("a"));
     expect(`${neighbour} ${await tasks.greet()}`).toBe("b hi");
@@ -75,18 +79,15 @@ export function contract(makePlan, { sendsBlobs }) {
 
   if (sendsBlobs) {
     test("delivers a Blob whole", async () => {
-      const { tasks } = await open();
       expect(await (await tasks.echo(new Blob(["abc"]))).text()).toBe("abc");
     });
   } else {
     test("refuses a Blob", async () => {
-      const { tasks } = await open();
       await expect(tasks.echo(new Blob(["abc"]))).rejects.toThrow('The input of task "echo" cannot be sent');
     });
   }
 
   test("keeps the errors inside an input or a result", async () => {
-    const { tasks } = await open();
     const [many, dom] = await tasks.echo(await tasks.settle());
     expect(many.reason).toBeInstanceOf(AggregateError);
     expect(many.reason.errors).toMatchObject([{ name: "TypeError", message: "one", code: 1 }]);
@@ -95,7 +96,6 @@ export function contract(makePlan, { sendsBlobs }) {
   });
 
   test("keeps an error's name, stack, cause and fields", async () => {
-    const { tasks } = await open();
     const error = await failure(tasks.failRichly());
     expect(error).toBeInstanceOf(RangeError);
     expect(error).toMatchObject({ name: "QuotaError", message: "over quota", status: 429, body: Buffer.from("no") });
@@ -111,7 +111,6 @@ export function contract(makePlan, { sendsBlobs }) {
   });
 
   test("rejects with whatever else a task throws", async () => {
-    const { tasks } = await open();
     for (const value of [undefined, null, "text", { code: 1 }]) {
       expect(await failure(tasks.throwValue(value))).toEqual(value);
     }
@@ -119,7 +118,6 @@ export function contract(makePlan, { sendsBlobs }) {
   });
 
   test("names an export that is missing or is no function", async () => {
-    const { tasks } = await open();
     for (const name of ["ecko", "notATask", "constructor"]) {
       const error = await failure(tasks[name]());
       expect(error).toMatchObject({ name: "TypeError", retryable: false });
@@ -128,7 +126,6 @@ export function contract(makePlan, { sendsBlobs }) {
   });
 
   test("says which value cannot be sent, and keeps its worker", async () => {
-    const { tasks } = await open();
     const worker = await tasks.whoAmI();
     for (const [kind, make] of Object.entries(UNSENDABLE)) {
       expect((await failure(tasks.echo(make()))).message, kind).toMatch('The input of task "echo" cannot be sent');
