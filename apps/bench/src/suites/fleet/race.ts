@@ -17,6 +17,8 @@ export interface Race {
   perSecond: number;
   burst: number;
   isLimitGiven: boolean;
+  /** A wrapped call is a timer and not a request, which leaves only the limiter's own cost. */
+  isTimer?: boolean;
   /** The job has this many seconds' worth of calls. */
   seconds: number;
 }
@@ -44,6 +46,7 @@ async function race(upstream: string, connection: Job["connection"], client: Red
   });
   const calls = Math.round((perSecond * seconds) / processes);
   const job: Job = { who, connection, name: randomUUID(), url: nginx.url, calls, mostMs: 1500 * seconds };
+  if (setup.isTimer) job.timerMs = LATENCY_MS;
   if (isLimitGiven) job.perSecond = who.endsWith("no store") ? perSecond / processes : perSecond;
   const file = new URL("member.js", import.meta.url);
   const members = await Promise.all(Array.from({ length: processes }, () => start(file, job)));
