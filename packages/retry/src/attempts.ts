@@ -12,8 +12,8 @@ import {
 } from "@dogged/internal";
 import type { RetryOptions } from "./options.js";
 
-/** One attempt. It calls `onTake` when the user's function reads the signal. */
-type Work<T> = (attempt: number, signal: AbortSignal | undefined, onTake: () => void) => T | PromiseLike<T>;
+/** One attempt. It calls `onSignalRead` when the user's function reads the signal. */
+type Work<T> = (attempt: number, signal: AbortSignal | undefined, onSignalRead: () => void) => T | PromiseLike<T>;
 
 type Ending<T> = { error: unknown; result?: never } | { result: T; error?: never };
 
@@ -34,9 +34,9 @@ function wantsRetry<T>(ending: Ending<T>, options: RetryOptions<T>): boolean | P
 export async function runAttempts<T>(work: Work<T>, options: RetryOptions<T>, callerSignal?: AbortSignal): Promise<T> {
   const { timeoutMs, totalTimeoutMs, budget } = options;
   let attempt = 0;
-  let lastToTakeSignal = 0;
-  // An attempt that never took its signal may still be running after a timeout, so only `retryOnError` may retry it.
-  const isRetryable = () => lastToTakeSignal === attempt || options.retryOnError !== undefined;
+  let lastToReadSignal = 0;
+  // An attempt that never read its signal may still be running after a timeout, so only `retryOnError` may retry it.
+  const isRetryable = () => lastToReadSignal === attempt || options.retryOnError !== undefined;
 
   // A controller costs more than all the rest of a call, so a lone signal is passed on as it is.
   const total =
@@ -59,7 +59,7 @@ export async function runAttempts<T>(work: Work<T>, options: RetryOptions<T>, ca
       const signal = limit?.signal ?? callSignal;
       let running: T | PromiseLike<T> | undefined;
       try {
-        running = work(attempt, signal, () => (lastToTakeSignal = Math.max(lastToTakeSignal, current)));
+        running = work(attempt, signal, () => (lastToReadSignal = Math.max(lastToReadSignal, current)));
         ending = { result: await raceAbort(running, signal) };
       } catch (error) {
         ending = { error };

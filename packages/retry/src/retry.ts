@@ -27,7 +27,8 @@ export function retry<T>(
   check("work", work, aFunction);
   checkOptions(options, rules);
   return runAttempts(
-    (attempt, signal, onTake) => work(signal ? lendSignal({ attempt }, signal, onTake) : new IdleContext(attempt)),
+    (attempt, signal, onSignalRead) =>
+      work(signal ? lendSignal({ attempt }, signal, onSignalRead) : new IdleContext(attempt)),
     options,
   );
 }

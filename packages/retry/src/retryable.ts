@@ -18,8 +18,8 @@ export function retryable(fn: (...args: unknown[]) => unknown, options: RetryOpt
   return function (this: unknown, ...args: unknown[]): Promise<unknown> {
     const callerSignal = peekSignal(args);
     return runAttempts(
-      (_, signal, onTake) =>
-        fn.apply(this, signal && signal !== callerSignal ? lendSignalToCall(args, signal, onTake) : args),
+      (_, signal, onSignalRead) =>
+        fn.apply(this, signal && signal !== callerSignal ? lendSignalToCall(args, signal, onSignalRead) : args),
       fixed,
       callerSignal,
     );

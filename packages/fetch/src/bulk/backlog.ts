@@ -92,7 +92,7 @@ export class Backlog {
   }
 
   /** From now on nothing waits. */
-  lift(): void {
+  removeLimit(): void {
     this.limit = Infinity;
     this.review();
   }

@@ -68,7 +68,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   stop(reason: unknown = new StoppedError("The batch was stopped")): void {
     this.signals.stop(reason);
     // Whoever stops a batch may not read on, and what is in flight must still finish.
-    this.backlog.lift();
+    this.backlog.removeLimit();
   }
 
   /** Ends everything. */
@@ -76,7 +76,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
     // A retry's timeout may come through `AbortSignal.any`, which hides the retry's signal from `noteWrite`.
     if (isOwnTimeout(reason)) Object.assign(reason, this.rerunFields());
     this.signals.abort(reason);
-    this.backlog.lift();
+    this.backlog.removeLimit();
   }
 
   onWrite(): void {

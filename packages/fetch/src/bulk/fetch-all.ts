@@ -93,7 +93,7 @@ export function runBatch<Input, Value>(
       return { done: true, value: undefined };
     },
     async toArray() {
-      batch.backlog.lift();
+      batch.backlog.removeLimit();
       const outcomes = await run.toArray().catch((error: PoolError<Outcome<Input, Result>>) => {
         throw batch.cutShort(error.outcomes.map(unwrap), error.cause);
       });

@@ -59,7 +59,7 @@ export class HopReceiver implements Receiver, Timed, BodySource {
   private mode: Mode = "whole";
   /** Infinity while the body is paused. */
   private dueAt = Infinity;
-  private left = false;
+  private maybeSent = false;
   /** Nothing more is taken from the transport. */
   private over = false;
   private inspected = false;
@@ -84,14 +84,14 @@ export class HopReceiver implements Receiver, Timed, BodySource {
   }
 
   sent(): void {
-    this.left = true;
+    this.maybeSent = true;
     this.turn?.sent();
   }
 
   start(status: number, headers: LazyHeaders, length: number, from?: Pick<Response, "url" | "redirected">): void {
     if (this.over) return;
     const { reception, hop } = this;
-    this.left = true;
+    this.maybeSent = true;
     this.response = new Buffered(status, from?.url || hop.url, headers);
     this.headers = headers;
     this.followedTo = from?.redirected ? from.url : undefined;
@@ -138,7 +138,7 @@ export class HopReceiver implements Receiver, Timed, BodySource {
     if (this.over) return;
     // An error from the request's own stream is no fault of the network's.
     const broken = this.recipient.call.body?.failure;
-    if (failure.unsent && !this.response) this.left = false;
+    if (failure.unsent && !this.response) this.maybeSent = false;
     this.stop(broken ? { error: broken.error, kind: "final" } : failure);
   }
 
@@ -172,9 +172,9 @@ export class HopReceiver implements Receiver, Timed, BodySource {
   private hold(): void {
     this.mode = "held";
     this.expectData();
-    const { left, response, headers, followedTo } = this;
+    const { maybeSent, response, headers, followedTo } = this;
     const answer = { status: (response as Buffered).status, headers: headers as LazyHeaders };
-    this.deliver({ left, answer, response, followedTo, ...this.rest() });
+    this.deliver({ maybeSent, answer, response, followedTo, ...this.rest() });
   }
 
   private rest(): Pick<Reply<Buffered>, "finish" | "discard"> {
@@ -206,10 +206,10 @@ export class HopReceiver implements Receiver, Timed, BodySource {
   }
 
   private replyWith(failure: Failure | undefined): Reply<Buffered> {
-    const { left, response, headers, followedTo } = this;
-    if (!response || !headers) return { left, failure };
+    const { maybeSent, response, headers, followedTo } = this;
+    if (!response || !headers) return { maybeSent, failure };
     const body = this.inspected && !this.failure ? response.text() : undefined;
-    return { left, answer: { status: response.status, headers, body }, response, failure, followedTo };
+    return { maybeSent, answer: { status: response.status, headers, body }, response, failure, followedTo };
   }
 
   private deliver(reply: Reply<Buffered>): void {

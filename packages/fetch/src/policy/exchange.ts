@@ -4,7 +4,11 @@
 //   turn       the throttle's permission for one attempt
 //   hop        one request on the wire; an attempt has several when it is redirected
 //   reply      what came of a hop: an answer, a failure, or both
+//   detour     where redirects have led a call
+//   ruling     what came of asking the user's `judge`: its verdict, or that it threw
+//   meaning    what one reply says by itself: by the ruling, a vendor's dialect or the status
 //   judgement  the call's state after a reply, and what is to happen next
+//   doubt      the first attempt that left a write unknown
 import { isThenable, raceAbort, sleep } from "@dogged/internal";
 import type { HeaderMap } from "../request/header-map.js";
 import type { Call } from "./call.js";

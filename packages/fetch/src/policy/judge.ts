@@ -44,7 +44,7 @@ export interface Evidence<Response> {
 export const NOT_SENT: Judgement<never> = {
   state: "unsent",
   next: "end",
-  reply: { left: false },
+  reply: { maybeSent: false },
   meaning: { applied: "no", transient: false, load: "no-answer" },
   failure: undefined,
   detour: undefined,
@@ -65,7 +65,11 @@ function meaningOf({ hop, reply, ruling, doubted }: Evidence<unknown>): Meaning 
   // The connection broke or timed out, before the answer or during its body.
   const cut = failure?.kind === "transient";
   if (!answer) {
-    return { applied: reply.left ? "unknown" : "no", transient: cut || failure?.kind === "local", load: "no-answer" };
+    return {
+      applied: reply.maybeSent ? "unknown" : "no",
+      transient: cut || failure?.kind === "local",
+      load: "no-answer",
+    };
   }
   const { status, headers } = answer;
   const { write } = hop.question;
@@ -87,9 +91,14 @@ function meaningOf({ hop, reply, ruling, doubted }: Evidence<unknown>): Meaning 
   return cut && status < 300 ? { ...meaning, transient: true } : meaning;
 }
 
-function stateOfRead(before: Judgement<unknown>, { left }: Reply<unknown>, meaning: Meaning, failure?: Failure): State {
+function stateOfRead(
+  before: Judgement<unknown>,
+  { maybeSent }: Reply<unknown>,
+  meaning: Meaning,
+  failure?: Failure,
+): State {
   if (meaning.applied === "yes" && !failure) return "ok";
-  return left || before.detour || failure?.kind === "invalid" ? "failed" : before.state;
+  return maybeSent || before.detour || failure?.kind === "invalid" ? "failed" : before.state;
 }
 
 function stateOfWrite(before: Judgement<unknown>, { reply, ruling }: Evidence<unknown>, meaning: Meaning): State {
@@ -99,11 +108,12 @@ function stateOfWrite(before: Judgement<unknown>, { reply, ruling }: Evidence<un
   if (meaning.applied === "yes") return "ok";
   if (meaning.applied === "unknown" || before.doubt) return "unknown";
   if (detour) {
-    // The first address may have done the work. Only a second that takes such writes, and rejects this one, shows not.
+    // The first address may have done the work before it redirected. A final rejection from the new address shows that
+    // the write belongs there, and was not applied. A 404 or 405 only shows that the new address takes no such writes.
     const status = reply.answer?.status;
     return status && status !== 404 && status !== 405 && !meaning.transient ? "failed" : "unknown";
   }
-  return reply.left || reply.failure?.kind === "invalid" ? "failed" : before.state;
+  return reply.maybeSent || reply.failure?.kind === "invalid" ? "failed" : before.state;
 }
 
 /**

@@ -37,7 +37,7 @@ export interface Failure {
 /** What came of one hop: an answer, a failure, or an answer whose body then failed. */
 export interface Reply<Response> {
   /** Some of the request may have reached a server. */
-  readonly left: boolean;
+  readonly maybeSent: boolean;
   readonly answer?: Answer | undefined;
   /** The same answer, in the form that the caller gets. */
   readonly response?: Response | undefined;

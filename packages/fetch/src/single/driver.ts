@@ -56,7 +56,7 @@ export class SingleDriver implements Driver<Response, Response> {
     const { call, client } = this;
     const { signal } = call;
     const { policy, platform } = client;
-    if (signal?.aborted) return { left: false, failure: { error: signal.reason, kind: "final" } };
+    if (signal?.aborted) return { maybeSent: false, failure: { error: signal.reason, kind: "final" } };
     const redirected = hop.url !== call.url || hop.method !== call.method;
     const init = this.initFor(hop);
     // A signal adds a twentieth to a call's CPU. It is needed only to abort a body, for the caller or for a judge.
@@ -89,7 +89,7 @@ export class SingleDriver implements Driver<Response, Response> {
     } catch (error) {
       const broken: Failure | undefined = call.body?.failure && { ...call.body.failure, kind: "final" };
       const failure = interrupted ?? broken ?? failureOfFetch(platform, error, { url: hop.url, init, answered: false });
-      return { left: !failure.unsent, failure };
+      return { maybeSent: !failure.unsent, failure };
     } finally {
       cancelTimer();
       unlisten();
@@ -103,7 +103,13 @@ export class SingleDriver implements Driver<Response, Response> {
     const { status, headers } = response;
     const wanted = needsBody(status, headers, hop.question);
     const body = wanted ? await inspect(response, dueAt - performance.now()) : undefined;
-    return { left: true, answer: { status, headers, body }, response, followedTo, discard: () => discard(response) };
+    return {
+      maybeSent: true,
+      answer: { status, headers, body },
+      response,
+      followedTo,
+      discard: () => discard(response),
+    };
   }
 
   judgeOf({ method, url }: Hop, { deadline }: Limits): ((response: Response) => unknown) | undefined {
