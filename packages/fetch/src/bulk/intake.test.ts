@@ -23,7 +23,7 @@ async function healthyThenHeld() {
 
 test("a fast batch keeps a short queue, and reads further ahead once that stands still", async () => {
   const batch = await healthyThenHeld();
-  await vi.advanceTimersByTimeAsync(99);
+  await vi.advanceTimersByTimeAsync(249);
   expect(batch.read).toBe(HEALTHY + 512);
   await vi.advanceTimersByTimeAsync(1);
   expect(batch.read).toBe(HEALTHY + LOOK_AHEAD);

@@ -1,13 +1,13 @@
 import { noop, startTimer } from "@dogged/internal";
 
 /** An item that has not ended after this long is held up, and no longer counts against the intake. */
-const RECENT_MS = 100;
+const RECENT_MS = 250;
 const LEAST_RECENT_ITEMS = 512;
 
 /**
  * Keeps a batch's queue short while all goes well and fast. Reading far ahead finds work for other origins, and rows to
  * test a failing server with. On a fast, healthy server it finds nothing, and items that queue long enough to outlive
- * minor GCs cost a tenth of the batch's CPU. So only a limited number of recently started items may be unfinished.
+ * minor GCs cost CPU and memory. So only a limited number of recently started items may be unfinished.
  */
 export class Intake {
   private readonly mostRecent: number;
