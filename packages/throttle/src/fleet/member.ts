@@ -220,7 +220,10 @@ export class Member {
 
   /** A process that was suspended for longer than its lease has been taken for dead, and others may hold its shares. */
   private dropSharesIfStalled(now: number): void {
-    if (!this.away && now - this.reportedAt > LEASE_MS) this.shares.drop();
+    if (this.away || now - this.reportedAt <= LEASE_MS) return;
+    this.shares.drop();
+    // The ledger has forgotten this member, which must not look like a loss of data.
+    this.answeredSerial = 0;
   }
 
   private newReport(): Report {

@@ -22,7 +22,7 @@ export interface Report {
   member: string;
   /** Rises with each report. One that arrives after a later one must be rejected. */
   serial: number;
-  /** The serial of the last report that was answered. A ledger that does not have it has lost data. */
+  /** The serial of the last report that was answered, or 0. A ledger that does not have it has lost data. */
   answered: number;
   /**
    * They replace all the amounts of the member's last report, and several may have one name. The one named `members` is
