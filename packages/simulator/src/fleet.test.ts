@@ -113,6 +113,14 @@ test("with the store away, a call that the share does not cover goes after a lea
   expect([member.sentIn(2000, 5000), member.sentIn(5000, 6000), member.sentIn(6000, 7000)]).toEqual([0, 6, 5]);
 });
 
+test("a member that loses the store while it is opening slowly speeds up alone", async () => {
+  const { join, run, clock, inFlight } = modelFleet();
+  const member = join({});
+  clock.after(10, () => (member.isCut = true));
+  await run(() => member.send(1000));
+  expect(inFlight.most).toBeGreaterThan(8);
+});
+
 describe.each([
   { name: "2 a second", options: { rate: twoASecond }, cost: 1, calls: 8, busiest: 2, mostInFlight: 2 },
   { name: "a cost of 60 in 100", options: { rate: byCost }, cost: 60, calls: 4, busiest: 60, mostInFlight: 1 },

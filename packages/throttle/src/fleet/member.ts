@@ -51,7 +51,7 @@ export interface Membership {
   remove(member: Member): void;
 }
 
-/** It reports to the store in the background, so calls do not wait for the store. */
+/** One member. It reports in the background, so that calls do not wait for the store. */
 export class Member {
   readonly ceilings: Ceilings;
   hasLeft = false;
@@ -279,7 +279,7 @@ export class Member {
     const error = new StoreError(`The throttle's store ${problem}: ${(cause as Error)?.message ?? cause}`, { cause });
     if (!this.away) {
       this.shares.storeWentAway();
-      this.rate.storeWentAway();
+      for (const topic of this.topics) topic.storeWentAway?.();
       this.client.storeChanged(error);
     }
     this.away = { since: this.away?.since ?? since, error };

@@ -23,6 +23,10 @@ export class SharedCap implements Topic {
     return false;
   }
 
+  storeWentAway(): void {
+    this.limit = Infinity;
+  }
+
   report({ governor, load, leaseMs }: Context, { amounts }: Report): void {
     const { cap } = governor.concurrency;
     if (!load.queued || cap === Infinity) return;

@@ -20,4 +20,6 @@ export interface Topic {
   hasNews(now: number, governor: Governor): boolean;
   report(context: Context, report: Report): void;
   read(context: Context, summary: Summary): void;
+  /** Lifts what only a summary could lift, since the member's own governor now goes on alone. */
+  storeWentAway?(): void;
 }
