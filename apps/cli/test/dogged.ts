@@ -34,14 +34,16 @@ interface Extras {
   env?: Record<string, string>;
   /** Shell commands to run first, in the same process. */
   shell?: string;
+  /** Off unless asked for: on a busy machine any GET may seem to stall, and its copy would spoil a count of requests. */
+  hedge?: boolean;
 }
 
 function createSandbox(folder: string, cleanups: (() => unknown)[]) {
   const path = (name: string) => join(folder, name);
   const read = (name: string) => readFileSync(path(name), "utf8");
 
-  function start(args: string[], { env, shell }: Extras = {}) {
-    const node = [process.execPath, ...NODE_FLAGS, MAIN, ...args];
+  function start(args: string[], { env, shell, hedge }: Extras = {}) {
+    const node = [process.execPath, ...NODE_FLAGS, MAIN, ...(hedge ? [] : ["--no-hedge"]), ...args];
     const [command, ...rest] = shell ? ["sh", "-c", `${shell}; exec "$@"`, "sh", ...node] : node;
     const child = spawn(command, rest, { cwd: folder, env: { ...process.env, ...env } });
     cleanups.push(() => child.kill("SIGKILL"));

@@ -244,7 +244,7 @@ describe.concurrent("Ctrl-C", () => {
     open();
     expect(await run.ended).toMatchObject({
       code: 130,
-      stderr: expect.stringContaining("To carry on:\n  dogged in.csv"),
+      stderr: expect.stringMatching(/To carry on:\n {2}dogged .*in.csv/),
     });
     expect(states(box.results())).toEqual(["ok", ...unsent]);
     expect((await box.run(post(server))).code).toBe(0);

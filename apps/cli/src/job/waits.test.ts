@@ -51,7 +51,7 @@ describe.concurrent("a read that stalls", () => {
   test("is sent once more, long before its timeout", async ({ box, expect }) => {
     const server = await box.serve(stalling);
     writeUrls(box, server.url);
-    const { code, stderr } = await box.run(["urls.txt", "-v"]);
+    const { code, stderr } = await box.run(["urls.txt", "-v"], { hedge: true });
     expect([code, /timed out/i.test(stderr)]).toEqual([0, false]);
   });
 
