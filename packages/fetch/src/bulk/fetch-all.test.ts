@@ -39,7 +39,7 @@ test.each([
   const faults = [500, 429, "reset", "apply-reset", "apply-500", "cut"].map((fault) => [0.04, fault]);
   const server = await flaky({ script: seeded(1, faults), latencyMs: ({ path }) => path.length % 3 });
   const requests = range(600).map((n) => ({ url: `${server.url}/${n}`, method: n % 2 ? "POST" : "GET" }));
-  const outcomes = await collect(run(requests, { ...brisk, maxAttempts: 10, concurrency: 32 }));
+  const outcomes = await collect(run(requests, { ...brisk, maxAttempts: 10, concurrency: 32, hedge: false }));
 
   expect(outcomes.map(({ index }) => index)).toEqual(range(600));
   for (const { index, state, attempts, response, input } of outcomes) {

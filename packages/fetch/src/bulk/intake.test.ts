@@ -24,8 +24,10 @@ async function healthyThenHeld() {
 test("a fast batch keeps a short queue, and reads further ahead once that stands still", async () => {
   const batch = await healthyThenHeld();
   await vi.advanceTimersByTimeAsync(249);
-  expect(batch.read).toBe(HEALTHY + 512);
+  expect(batch.read).toBe(HEALTHY + 256);
   await vi.advanceTimersByTimeAsync(1);
+  expect(batch.read).toBeLessThan(HEALTHY + LOOK_AHEAD);
+  await vi.advanceTimersByTimeAsync(250);
   expect(batch.read).toBe(HEALTHY + LOOK_AHEAD);
 });
 

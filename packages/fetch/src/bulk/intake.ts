@@ -2,7 +2,7 @@ import { noop, startTimer } from "@dogged/internal";
 
 /** An item that has not ended after this long is held up, and no longer counts against the intake. */
 const RECENT_MS = 250;
-const LEAST_RECENT_ITEMS = 512;
+const LEAST_RECENT_ITEMS = 256;
 
 /**
  * Keeps a batch's queue short while all goes well and fast. Reading far ahead finds work for other origins, and rows to
@@ -12,6 +12,7 @@ const LEAST_RECENT_ITEMS = 512;
 export class Intake {
   private readonly mostRecent: number;
   private started = 0;
+  private ended = 0;
   /** The index of the first item that counts as recent. */
   private recentFrom: number;
   /** The recent items that have not ended. */
@@ -23,7 +24,7 @@ export class Intake {
     concurrency: number,
     private readonly lookAhead: number,
   ) {
-    this.mostRecent = Math.max(LEAST_RECENT_ITEMS, 2 * concurrency);
+    this.mostRecent = Math.max(LEAST_RECENT_ITEMS, concurrency);
     // Nothing is known of the server yet.
     this.recentFrom = lookAhead;
   }
@@ -32,7 +33,12 @@ export class Intake {
   ready(): Promise<void> | undefined {
     if (this.recent < this.mostRecent) return;
     this.pause ??= new Promise((resolve) => {
-      const cancelTimer = startTimer(RECENT_MS, () => this.countFrom(this.started));
+      const endedBefore = this.ended;
+      const cancelTimer = startTimer(RECENT_MS, () => {
+        const isFast = this.ended - endedBefore >= this.mostRecent;
+        if (isFast) this.countFrom(this.started);
+        else this.widen();
+      });
       this.endPause = () => {
         cancelTimer();
         resolve();
@@ -46,11 +52,12 @@ export class Intake {
   }
 
   noteEnd(index: number): void {
+    this.ended++;
     if (index >= this.recentFrom) this.recent--;
   }
 
-  /** An attempt has failed, so the batch reads as far ahead as it may. */
-  noteTrouble(): void {
+  /** Lets the batch read as far ahead as it may, for when an attempt has failed or the queue moves slowly. */
+  widen(): void {
     this.countFrom(this.started + this.lookAhead);
   }
 

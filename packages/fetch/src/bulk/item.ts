@@ -126,7 +126,7 @@ export class Item<Input, Value> implements Driver<Buffered, FetchOutcome<Input, 
   }
 
   onAttempt(judgement: Judgement<Buffered>): void {
-    if (judgement.state !== "ok") this.batch.intake.noteTrouble();
+    if (judgement.state !== "ok") this.batch.intake.widen();
     this.batch.admission.noteAttempt(this.call, judgement);
   }
 

@@ -4,7 +4,7 @@ import { collect, range, serve } from "../../test/support.js";
 import * as browser from "../browser.js";
 import { PageError, paginate, paginateAll } from "../index.js";
 
-const quick = { backoff: constant(0), maxAttempts: 3 };
+const quick = { backoff: constant(0), maxAttempts: 3, hedge: false };
 
 /** `answer` gives `{ body, link, status }` for a request's query. */
 async function api(answer) {
