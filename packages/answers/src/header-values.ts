@@ -22,10 +22,22 @@ export function date(text: string | null): number {
  * within a year of now.
  */
 export function msUntil(text: string | null, headers: HeaderReader): number {
+  return msFrom(date(headers.get("date")) || Date.now(), text);
+}
+
+/**
+ * The same for a quota's reset. A `Date` header is cut to a whole second, which would delay each window by half a
+ * second on average. So while our clock is within that second, it is used instead.
+ */
+export function msUntilReset(text: string | null, headers: HeaderReader): number {
+  const [stated, now] = [date(headers.get("date")), Date.now()];
+  return now >= stated && now < stated + 1000 ? msFrom(now, text) : msUntil(text, headers);
+}
+
+function msFrom(now: number, text: string | null): number {
   if (!text) return NaN;
   const number = decimal(text);
   if (number < YEAR_MS / 1000) return NaN;
-  const now = date(headers.get("date")) || Date.now();
   const asEpoch = EPOCH_UNITS.map((unit) => number * unit).find((ms) => Math.abs(ms - now) < YEAR_MS);
   return Math.max(0, (asEpoch ?? date(text)) - now);
 }

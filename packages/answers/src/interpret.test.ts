@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { graphqlOperation, INSPECTED_BYTES, interpret, needsBody, serverMessage } from "./index.js";
 
 const url = "https://api.example/things";
@@ -72,6 +72,18 @@ describe("waits", () => {
 });
 
 describe("quotas", () => {
+  test.each([
+    ["within the second of its Date", 400, 4600],
+    ["a minute ahead", 60_000, 5000],
+    ["behind", -1, 5000],
+  ])("the time until a reset, when our clock is %s", (_, aheadMs, resetMs) => {
+    const now = vi.spyOn(Date, "now").mockReturnValue(Date.parse(date) + aheadMs);
+    const reset = `${Date.parse(date) / 1000 + 5}`;
+    const { quota } = meaning(200, { date, "x-ratelimit-remaining": "1", "x-ratelimit-reset": reset });
+    now.mockRestore();
+    expect(quota.resetMs).toBe(resetMs);
+  });
+
   const openai = {
     "x-ratelimit-limit-requests": "60",
     "x-ratelimit-remaining-requests": "59",

@@ -1,4 +1,4 @@
-import { decimal, msUntil } from "./header-values.js";
+import { decimal, msUntilReset } from "./header-values.js";
 import type { HeaderReader, Quota } from "./types.js";
 
 /** One way of announcing a quota. */
@@ -65,7 +65,7 @@ function prefixedReset(prefix: string, headers: HeaderReader): number {
   const text = headers.get(`${prefix}reset`);
   const seconds = decimal(text);
   const longest = prefix === "ratelimit-" ? LONGEST_WINDOW_MS / 1000 : LONGEST_UNITLESS_RESET_SECONDS;
-  return seconds <= longest ? seconds * 1000 : msUntil(text, headers);
+  return seconds <= longest ? seconds * 1000 : msUntilReset(text, headers);
 }
 
 const prefixed = (prefix: string): QuotaDialect => ({
@@ -107,7 +107,7 @@ const QUOTA_DIALECTS: readonly QuotaDialect[] = [
   metered(
     (meter, field) => `anthropic-ratelimit-${meter}-${field}`,
     ["tokens", "input-tokens", "output-tokens"],
-    msUntil,
+    msUntilReset,
   ),
   {
     header: "x-shopify-shop-api-call-limit",
