@@ -69,7 +69,11 @@ const ERROR_DIALECTS: readonly ErrorDialect[] = [
   // Anthropic.
   { statuses: [529], matches: ({ json }) => textOf(json?.error?.type) === "overloaded_error", means: TURNED_AWAY },
   // Cloudflare's connection to the origin was refused. Its 522 can come after connecting.
-  { statuses: [521], matches: () => true, means: { applied: "no", transient: true, load: "failure" } },
+  {
+    statuses: [521],
+    matches: () => true,
+    means: { applied: "no", transient: true, load: "failure", fromGateway: true },
+  },
 ];
 
 /** Whether a row reads the body of an error with this status. On a 503 or 529 it only matters as proof for a write. */

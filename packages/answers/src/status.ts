@@ -1,7 +1,7 @@
 import type { Meaning } from "./types.js";
 
-/** Server errors that usually pass. 520 to 524 are Cloudflare's words for an origin that it cannot reach. */
-const TRANSIENT_SERVER_ERRORS = [500, 502, 504, 520, 521, 522, 523, 524];
+/** What a gateway says when it gets no answer from the server. 520 to 524 are Cloudflare's. */
+const GATEWAY_ERRORS = [502, 504, 520, 521, 522, 523, 524];
 
 /** What a status means where no dialect applies. `askedToWait` is a `Retry-After` above zero. */
 export function meaningOfStatus(status: number, askedToWait: boolean, keyed = false): Meaning {
@@ -17,6 +17,8 @@ export function meaningOfStatus(status: number, askedToWait: boolean, keyed = fa
   // Gateways answer a bare 503 when the application took too long or hung up.
   if (status === 503) return { applied: askedToWait ? "no" : "unknown", transient: true, load: "overload" };
   if (status === 529) return { applied: "unknown", transient: true, load: "overload" };
-  const transient = TRANSIENT_SERVER_ERRORS.includes(status);
+  if (GATEWAY_ERRORS.includes(status))
+    return { applied: "unknown", transient: true, load: "failure", fromGateway: true };
+  const transient = status === 500;
   return { applied: "unknown", transient, load: transient ? "failure" : "success" };
 }

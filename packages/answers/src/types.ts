@@ -46,6 +46,8 @@ export interface Meaning {
   transient: boolean;
   /** What the throttle should hear. `overload` and `refusal` are both pushback. Only an error can mean `no-answer`. */
   load: "success" | "failure" | "overload" | "refusal" | "no-answer";
+  /** A gateway could not reach the server, or got no answer from it. */
+  fromGateway?: boolean | undefined;
   /** The least wait before another attempt, if the server asked for one. It is above zero. */
   retryAfterMs?: number | undefined;
   quota?: Quota | undefined;

@@ -58,6 +58,24 @@ describe("a bad row costs only itself", () => {
     await expectJob(healthy(30, { bad }), { ok: 29, failed: 1 }, 200);
   });
 
+  test("the last twenty always get 429 with Retry-After: 1, and the job ends", async () => {
+    const bad = { has: (row) => row >= 10, status: 429, retryAfterMs: 1000 };
+    await expectJob(healthy(30, { bad }), { ok: 10, failed: 20 }, 200);
+  });
+
+  test.each([500, 502])("the last five always get %d", async (status) => {
+    const bad = { has: (row) => row >= 50, status };
+    await expectJob(healthy(55, { bad }), { ok: 50, failed: 5 }, status === 500 ? 15 : 65, {
+      throttle: { giveUpAfterMs: 3_600_000 },
+    });
+  });
+
+  test("rows that a real limit refused are not given up with thirty that are always refused", async () => {
+    const bad = { has: (row) => row >= 15 && row < 45, status: 429, retryAfterMs: 1000 };
+    const bucket = { perSecond: 45, burst: 39, retryAfterMs: 1000 };
+    await expectJob(healthy(225, { bad, bucket, latencyMs: 110 }), { ok: 195, failed: 30 }, 900);
+  });
+
   test("a tenth are always reset", async () => {
     const bad = { has: (row) => row % 10 === 3, status: RESET };
     await expectJob(healthy(4000, { bad }), { ok: 3600, failed: 400 }, 15);
@@ -82,6 +100,11 @@ describe("long waits", () => {
     const outage = { atMs: 500, forMs: 20_000, status: 502 };
     expect((await simulate(healthy(1000, { outage }), 1)).ms).toBeGreaterThan(20_000);
     await expectJob(healthy(1000, { outage }), { ok: 1000 }, 28);
+  });
+
+  test.each([502, 503, RESET])("%d for 20 s with only five rows left", async (status) => {
+    const faults = { window: { limit: 50, ms: 2000, tells: "quota" }, outage: { atMs: 1000, forMs: 20_000, status } };
+    await expectJob(healthy(55, faults), { ok: 55 }, 35);
   });
 
   test("a server that starts 6 s late is waited for only under an explicit giveUpAfterMs", async () => {

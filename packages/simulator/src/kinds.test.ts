@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { draw, kinds, simulate } from "./index.js";
+import { draw, kinds, RESET, simulate } from "./index.js";
 
 const SEEDS = [7000, 7001, 7002];
 /** Enough to meet each limit many times. The benchmark runs the whole jobs, on many more seeds. */
@@ -20,12 +20,22 @@ test.each([
   ["a rate limit with no burst", { bucket: { perSecond: 10, burst: 1, status: 503 } }, 1.25],
   ["a concurrency limit that says 429", { capacity: { workers: 3, queue: 0, whenFull: { status: 429 } } }, 1.15],
   ["a silent window", { window: { limit: 40, ms: 1000, tells: "nothing" } }, 1.25],
+  ["a limiter that blocks", { window: { limit: 20, ms: 1000, blockMs: 3000, tells: "nothing" } }, 1.3],
+  ["a concurrency limit that resets", { capacity: { workers: 3, queue: 0, whenFull: { status: RESET } } }, 1.15],
   ["an announced window", { window: { limit: 40, ms: 1000, tells: "quota" } }, 1.1],
 ])("%s is met near the ideal, with few refusals", async (_, limit, mostOverIdeal) => {
   for (const seed of SEEDS) {
     const { overIdeal, refused } = await simulate({ ...job, ...limit }, seed);
     expect(overIdeal).toBeLessThan(mostOverIdeal);
     expect(refused).toBeLessThanOrEqual(0.05 * job.requests);
+  }
+});
+
+test.each(["overload", "refusal"])("a third of calls that meet an %s by chance do not slow the job", async (fault) => {
+  for (const seed of SEEDS) {
+    const { lost, ms } = await simulate({ ...job, chance: { [fault]: 1 / 3 } }, seed);
+    expect(lost).toBe(0);
+    expect(ms).toBeLessThan(10_000);
   }
 });
 

@@ -27,5 +27,10 @@ export function classifyByDefault({ ok, result, error }: Settled): CallVerdict |
   // One bucket's limit must not hold back the key's other routes.
   if (meaning.bucket) return meaning.load;
   const statedMs = meaning.load === "success" ? undefined : meaning.retryAfterMs;
-  return { kind: meaning.load, retryAfterMs: askedMs ?? statedMs, quota: meaning.quota };
+  return {
+    kind: meaning.load,
+    retryAfterMs: askedMs ?? statedMs,
+    quota: meaning.quota,
+    fromGateway: meaning.fromGateway,
+  };
 }

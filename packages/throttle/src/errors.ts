@@ -45,7 +45,7 @@ export class CostError extends Error {
   }
 }
 
-/** The `store` was never reached, is closed, or has long been away while this process has no share for the call. */
+/** The `store` was never reached, or is closed. */
 export class StoreError extends Error {
   override readonly name = "StoreError";
   readonly state = "unsent";

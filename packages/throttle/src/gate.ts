@@ -1,3 +1,10 @@
+// The queues and the timer of one key, which is usually an origin. These words are used throughout:
+//
+//   ticket   one item of work, through all its attempts; its history is what is remembered of its failures
+//   lane     one user of the throttle, such as a run of fetchAll
+//   flow     what one lane has queued or in flight for this key; flows take turns
+//   waiter   a ticket in a flow's queue
+//   grant    a ticket's slot for one attempt
 import { noop } from "@dogged/internal";
 import { Ceilings } from "./ceilings.js";
 import { Governor } from "./control/governor.js";
@@ -18,7 +25,7 @@ const STALL = { leastMs: 1000, latencies: 20 };
 /** A server counts as pushing back for this long after it last did. */
 const PUSHBACK_MEMORY_MS = 3000;
 
-/** The queues and the timer of one key. The ceilings and the governor say when a call may go; this lets it. */
+/** Lets a call go when the ceilings and the governor allow it. While it has no work, it is a link in the `idle` list. */
 export class Gate extends Link implements Load, Grantor, Client {
   inFlight = 0;
   queued = 0;
@@ -57,7 +64,7 @@ export class Gate extends Link implements Load, Grantor, Client {
   }
 
   /** Forgetting this gate before then would break a pause or a ceiling. */
-  get owesUntil(): number {
+  get mustBeKeptUntil(): number {
     return Math.max(this.pausedUntil, this.ceilings.emptyAt);
   }
 
@@ -81,9 +88,9 @@ export class Gate extends Link implements Load, Grantor, Client {
     flow.queue.add(waiter, !!history && lane.stalled.has(ticket));
     this.count(flow, waiter, 1);
     if (!flow.list) this.turns.push(flow);
-    const isLessPatient = ticket.maxWaitMs < this.leastMaxWaitMs;
-    if (isLessPatient) this.leastMaxWaitMs = ticket.maxWaitMs;
-    if (!isWaitingForSlot || isLessPatient) this.pump();
+    const hasShortestWait = ticket.maxWaitMs < this.leastMaxWaitMs;
+    if (hasShortestWait) this.leastMaxWaitMs = ticket.maxWaitMs;
+    if (!isWaitingForSlot || hasShortestWait) this.pump();
   }
 
   /** Takes a waiter out of the queue, and rejects it. */
@@ -124,7 +131,7 @@ export class Gate extends Link implements Load, Grantor, Client {
 
   /** Lets through all that may go now, turns away all that never will, and sets the timer for the rest. */
   pump(now = this.settings.clock.now()): void {
-    if (this.queued) this.turnAwayHopeless(now);
+    if (this.queued) this.turnAwayOverdue(now);
     let wakeAt = Infinity;
     for (let flow = this.turns.first; flow; flow = this.turns.first) {
       if (flow.lane.isFull) {
@@ -219,7 +226,8 @@ export class Gate extends Link implements Load, Grantor, Client {
     else this.ceilings.refund(costs);
   }
 
-  private turnAwayHopeless(now: number): void {
+  /** Turns away all waiters if the breaker has given up, and those that may not wait out the pause. */
+  private turnAwayOverdue(now: number): void {
     const breaker = this.governor?.breaker;
     const pauseMs = this.pausedUntil - now;
     const hasGivenUp = !!breaker && now < breaker.givenUpUntil;

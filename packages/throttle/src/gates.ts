@@ -37,11 +37,11 @@ export class Gates {
 
   private sweep(): void {
     const now = this.settings.clock.now();
-    // A gate that still owes a pause or a rate window must stay. Passing over only a few keeps this constant time.
+    // A gate whose pause or rate window still runs must stay. Passing over only a few keeps this constant time.
     for (let passes = 2; passes > 0 && this.idle.first; ) {
       const gate = this.idle.first;
       if (this.idle.size <= KEEP_IDLE_KEYS && now - gate.idleSince < KEEP_IDLE_MS) return;
-      if (gate.owesUntil > now) {
+      if (gate.mustBeKeptUntil > now) {
         this.idle.push(gate);
         passes--;
       } else {

@@ -23,6 +23,10 @@ export interface Verdict {
   /** Pauses the whole key for this long, unless the kind is `failure` or the item is to blame. */
   retryAfterMs?: number | undefined;
   quota?: Quota | undefined;
+  /** An `overload` is known not to have been applied, so it does not lose an unrepeatable item. */
+  notApplied?: boolean | undefined;
+  /** A `failure` came from a gateway that could not reach the server, as a 502 does. That suggests an outage. */
+  fromGateway?: boolean | undefined;
 }
 
 /** One item of work. Pass the same ticket for each of its attempts: that is how a retry is known. */

@@ -3,7 +3,7 @@ import type { Choice, History } from "./control/types.js";
 import type { Permit, Ticket } from "./lane-types.js";
 import { Link, List } from "./list.js";
 
-/** The search for the most-tried item looks at no more retries than this. */
+/** The search for the most or the least tried item looks at no more retries than this. */
 const LONGEST_SEARCH = 256;
 
 /** A ticket in a queue. */
@@ -38,25 +38,26 @@ export class Queue {
     (hasStalled ? this.stalled : waiter.isRetry ? this.retries : this.untried).push(waiter);
   }
 
-  /** The waiter that `choice` asks for, or else the next in turn. The queue must not be empty. */
+  /** The waiter that `choice` asks for. With none untried, the least tried stands in. The queue must not be empty. */
   pick(choice: Choice): Waiter {
     const next = (this.retries.first ?? this.untried.first ?? this.stalled.first) as Waiter;
     if (choice === "next") return next;
-    if (choice === "first-untried") return this.untried.first ?? next;
-    if (choice === "last-untried") return this.untried.last ?? next;
-    return this.mostTried() ?? next;
+    if (choice === "most-tried") return this.retryWith(1) ?? next;
+    return (choice === "first-untried" ? this.untried.first : this.untried.last) ?? this.retryWith(-1) ?? next;
   }
 
   all(): Waiter[] {
     return [...this.retries, ...this.untried, ...this.stalled];
   }
 
-  private mostTried(): Waiter | undefined {
-    let most = this.retries.first;
-    let other = most?.next;
-    for (let looked = 0; other && looked < LONGEST_SEARCH; looked++, other = other.next) {
-      if ((other.history?.failures ?? 0) > (most?.history?.failures ?? 0)) most = other;
+  /** The retry with the most failures if `sign` is 1, or with the fewest if it is -1. */
+  private retryWith(sign: 1 | -1): Waiter | undefined {
+    const rank = (waiter: Waiter): number => sign * (waiter.history?.failures ?? 0);
+    let best = this.retries.first;
+    let other = best?.next;
+    for (let looked = 0; best && other && looked < LONGEST_SEARCH; looked++, other = other.next) {
+      if (rank(other) > rank(best)) best = other;
     }
-    return most;
+    return best;
   }
 }

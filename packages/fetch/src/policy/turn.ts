@@ -14,7 +14,8 @@ export interface Turn {
 /** Ends a turn, and tells the throttle what the attempt says about the server. */
 export function endTurn(turn: Turn, { reply, meaning }: Judgement<unknown>): boolean {
   if (!reply.answer && reply.failure?.kind !== "transient") return turn.release();
-  const { load: kind, quota, bucket } = meaning;
-  const verdict = { kind, retryAfterMs: kind === "success" ? undefined : meaning.retryAfterMs, quota };
+  const { load: kind, applied, quota, bucket, fromGateway } = meaning;
+  const retryAfterMs = kind === "success" ? undefined : meaning.retryAfterMs;
+  const verdict = { kind, retryAfterMs, quota, notApplied: applied === "no", fromGateway };
   return bucket ? turn.release({ kind: kind === "refusal" ? "success" : kind }, verdict) : turn.release(verdict);
 }

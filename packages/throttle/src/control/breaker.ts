@@ -1,4 +1,5 @@
-// One way to wait, for a rate limit, a silent window and an outage: stop, then send single probes at growing gaps.
+// One way to wait, for a rate limit, a silent window and an outage: stop, then send single calls, the probes, at
+// growing gaps.
 //
 //     gap = max(first gap, share * time since the stop began)
 //
@@ -6,16 +7,20 @@
 // of many different items with no success between them are an outage, which only a success ends. If none comes within
 // its patience (`giveUpAfterMs`), the breaker gives up, and the queue is turned away.
 import type { Verdict } from "../lane-types.js";
-import type { Attempt, Load } from "./types.js";
+import { type Attempt, isPushback, type Load, losesItem } from "./types.js";
 
-/** Different items that must fail in a row for an outage. With no more than `FEW` at stake, there is none. */
+/** Different items that must fail in a row for an outage, if more than `FEW` are at stake. */
 const OUTAGE_ITEMS = 8;
 const FEW = 10;
+/** With few at stake, this many `items` are enough, if the server has had `successes` and has not itself answered. */
+const LATE_OUTAGE = { items: 2, successes: 20 };
 /**
  * The gap's share is `calls / size of the job`, within these bounds. A smaller share notices the end of a stop sooner
  * and costs more probes, which a big job can afford.
  */
-const GAP = { firstMs: 100, calls: 300, leastShare: 1 / 12, mostShare: 0.4 };
+const GAP = { firstMs: 100, calls: 300, leastShare: 1 / 12, mostShare: 0.4, refusalShare: 1, roundFromMs: 700 };
+/** Windows and blocks last whole seconds. So at a stated limit the gaps double, and past this they end on a second. */
+const WHOLE_SECONDS_FROM_MS = 700;
 /** The longest gap. It grows with a long stop too, for the limits that charge for refusals. */
 const LONGEST_GAP = { leastMs: 5000, share: 1 / 8, mostMs: 20_000 };
 /** The share, with no longest gap, where each probe loses an unrepeatable row. */
@@ -28,8 +33,8 @@ const REFUSAL_RTTS = 1.5;
 const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000, rateLimited: 130_000 };
 /** Pauses that the server announces do not use up patience, this many times in a row. */
 const FREE_PAUSES = 10;
-/** Before giving up on a server that still answers, one untried item is sent for each `everyMs` of patience. */
-const LAST_CHANCES = { everyMs: 200, most: 300 };
+/** Before giving up on a server that still answers, the queued items are tried: one for each `everyMs` of patience. */
+const LAST_CHANCES = { everyMs: 200, perItem: 1.5, most: 300 };
 /** Calls are turned away this long after giving up, or until the other probes have failed. Then it probes again. */
 const GIVEN_UP_MS = 1000;
 /** Failures are forgotten after this long with no call. */
@@ -46,6 +51,9 @@ export interface Patience {
 class Streak {
   /** The different items that have failed. */
   items = 0;
+  /** Those of them whose failure was not an error of the server's own, such as a 500. */
+  unreached = 0;
+  hasRefusal = false;
   probes = 0;
   pauses = 0;
   pausedMs = 0;
@@ -65,7 +73,7 @@ export class Breaker {
   private lastSerialAtStop = 0;
   private refusalRttMs = 0;
   private hasAnswered = false;
-  private hasWorked = false;
+  private successes = 0;
 
   constructor(private readonly patience: Patience) {}
 
@@ -112,60 +120,70 @@ export class Breaker {
   }
 
   succeeded(attempt: Attempt): void {
-    this.hasAnswered = this.hasWorked = true;
+    this.hasAnswered = true;
+    this.successes++;
     if (this.streak && !this.isStale(attempt)) this.close();
   }
 
   /** Takes any failure. `isNewItem` says that its item is evidence about the server, and not yet counted. */
-  failed(now: number, kind: Verdict["kind"], isNewItem: boolean, pausedMs: number): void {
+  failed(now: number, { kind, fromGateway }: Verdict, isNewItem: boolean, pausedMs: number): void {
     this.hasAnswered ||= kind !== "no-answer";
     this.streak ??= new Streak(now);
+    this.streak.hasRefusal ||= kind === "refusal";
     if (isNewItem) this.streak.items++;
+    if (isNewItem && (kind !== "failure" || fromGateway)) this.streak.unreached++;
     if (pausedMs > GAP.firstMs && this.streak.pauses++ < FREE_PAUSES) this.streak.pausedMs += pausedMs;
   }
 
   /** Whether the failures so far call for a stop, even with no pushback among them. */
   isTripped(load: Load): boolean {
-    return (this.streak?.items ?? 0) >= OUTAGE_ITEMS && this.isCrowded(load);
+    const { items = 0, unreached = 0 } = this.streak ?? {};
+    if (this.isCrowded(load)) return items >= OUTAGE_ITEMS;
+    return unreached >= LATE_OUTAGE.items && this.successes >= LATE_OUTAGE.successes;
   }
 
   /** Holds all calls until the next probe, or gives up. Call it after `failed`. */
-  stop(now: number, attempt: Attempt, kind: Verdict["kind"], load: Load, firstGapMs = GAP.firstMs): void {
+  stop(now: number, attempt: Attempt, verdict: Verdict, load: Load, firstGapMs = GAP.firstMs): void {
     const streak = this.streak as Streak;
     if (this.isProbe(attempt)) streak.probes++;
     else if (!this.isOutage) this.stoppedAt = now;
-    const isPushback = kind === "refusal" || kind === "overload";
-    this.isOutage ||= this.isTripped(load) && (!isPushback || streak.probes >= OUTAGE_PROBES);
+    this.isOutage ||= this.isTripped(load) && (!isPushback(verdict) || streak.probes >= OUTAGE_PROBES);
     this.probe = Infinity;
     this.lastSerialAtStop = load.lastSerial;
     this.refusalRttMs = now - attempt.sentAt + 1;
 
-    // In an outage, a probe that fails leaves an unrepeatable item unknown, unless it is plainly refused.
-    const isCostly = attempt.unrepeatable && kind !== "refusal" && this.isOutage;
-    const grownMs = this.grownGapMs(now - this.stoppedAt, isCostly, load);
-    const patienceMs = this.patienceMs(kind);
+    const stoppedMs = now - this.stoppedAt;
+    const isCostly = this.isOutage && losesItem(attempt, verdict);
+    const grownMs = isCostly ? COSTLY_SHARE * stoppedMs : this.grownGapMs(stoppedMs, verdict, load);
+    const patienceMs = this.patienceMs(streak, load);
     const giveUpAt = streak.since + streak.pausedMs + patienceMs;
-    this.opensAt = Math.min(now + Math.max(streak.probes > 1 ? GAP.firstMs : firstGapMs, grownMs), giveUpAt);
+    this.opensAt = clamp(giveUpAt, now, now + Math.max(streak.probes > 1 ? GAP.firstMs : firstGapMs, grownMs));
     if (now < giveUpAt || !streak.probes) return;
 
     // The few probes may all have been bad items.
-    const mayBeHealthy = this.hasWorked && load.untried > 0 && kind !== "no-answer" && !isCostly;
-    if (mayBeHealthy && streak.lastChances++ < Math.min(LAST_CHANCES.most, patienceMs / LAST_CHANCES.everyMs)) return;
+    const mayBeHealthy = this.successes > 0 && verdict.kind !== "no-answer" && !isCostly;
+    const chances = Math.min(LAST_CHANCES.most, LAST_CHANCES.perItem * load.queued, patienceMs / LAST_CHANCES.everyMs);
+    if (mayBeHealthy && streak.lastChances++ < chances) return;
     this.opensAt = this.givenUpUntil = now + Math.max(Math.min(GIVEN_UP_MS, patienceMs / 4), now - attempt.sentAt);
   }
 
-  private grownGapMs(stoppedMs: number, isCostly: boolean, load: Load): number {
+  private grownGapMs(stoppedMs: number, { kind }: Verdict, load: Load): number {
     // A few items that have never got through should just use up their attempts.
-    if (!this.hasWorked && !this.isCrowded(load)) return 0;
-    if (isCostly) return COSTLY_SHARE * stoppedMs;
+    if (!this.successes && !this.isCrowded(load)) return 0;
     const share = clamp(GAP.calls / (load.lastSerial + load.queued), GAP.leastShare, GAP.mostShare);
-    return Math.min(share * stoppedMs, clamp(LONGEST_GAP.share * stoppedMs, LONGEST_GAP.leastMs, LONGEST_GAP.mostMs));
+    const longestMs = clamp(LONGEST_GAP.share * stoppedMs, LONGEST_GAP.leastMs, LONGEST_GAP.mostMs);
+    const gapMs = Math.min(share * stoppedMs, longestMs);
+    if (kind !== "refusal" || !this.successes) return gapMs;
+    const atMs = stoppedMs + Math.max(gapMs, Math.min(stoppedMs, 1000));
+    return (atMs > WHOLE_SECONDS_FROM_MS ? 1000 * Math.round(atMs / 1000) : atMs) - stoppedMs;
   }
 
-  private patienceMs(kind: Verdict["kind"]): number {
+  private patienceMs({ hasRefusal }: Streak, load: Load): number {
     const { giveUpAfterMs, firstAnswerTimeoutMs } = this.patience;
     if (!this.hasAnswered) return firstAnswerTimeoutMs ?? giveUpAfterMs ?? PATIENCE_MS.neverAnswered;
-    return giveUpAfterMs ?? (kind === "refusal" && this.hasWorked ? PATIENCE_MS.rateLimited : PATIENCE_MS.usual);
+    if (hasRefusal && this.successes) return giveUpAfterMs ?? PATIENCE_MS.rateLimited;
+    // A job's last few items may well be bad ones, so they are never waited for longer than usual.
+    return Math.min(giveUpAfterMs ?? PATIENCE_MS.usual, this.isCrowded(load) ? Infinity : PATIENCE_MS.usual);
   }
 
   private close(): void {

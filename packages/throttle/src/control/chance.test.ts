@@ -1,31 +1,48 @@
 import { expect, test } from "vitest";
 import { Chance } from "./chance.js";
 
-const ASSUMED = { share: 0.02, bunch: 1 };
+const LEAST = { share: 0.02, bunch: 1 };
 
-function cutAt(chance, levels, serialOf) {
-  return levels.map((level, index) => {
-    chance.absorb(serialOf(index), ASSUMED);
-    return chance.cut(serialOf(index), level);
+/** A server that has shown a real limit, by refusing many calls in a row. */
+function limited() {
+  const chance = new Chance(LEAST);
+  for (let serial = 1; chance.absorb(serial); serial++);
+  return chance;
+}
+
+/** Meets an error and cuts, every `gap` calls. Gives whether each cut was the one to be undone. */
+function cutEvery(chance, gap, count, hasClimbed) {
+  return Array.from({ length: count }, (_, index) => {
+    const serial = 1000 + gap * index;
+    chance.absorb(serial);
+    return chance.cut(serial, hasClimbed);
   });
 }
 
-test("lets a lone error pass, but not two close together", () => {
-  const chance = new Chance();
-  expect([100, 200, 205].map((serial) => chance.absorb(serial, ASSUMED))).toEqual([true, true, false]);
+test("learns a steady share of errors from the start, with no cut", () => {
+  const chance = new Chance(LEAST);
+  for (let serial = 4; serial < 4000; serial += 4) expect(chance.absorb(serial)).toBe(true);
 });
 
-test("tolerates errors that cuts did not make rarer, until they come densely", () => {
-  const chance = new Chance();
-  expect(cutAt(chance, [128, 110, 80, 50, 25], (index) => 10 * index).at(-1)).toBe(true);
-  for (let serial = 50; serial < 1000; serial += 10) expect(chance.absorb(serial, ASSUMED)).toBe(true);
-  for (let serial = 1000; serial < 1020; serial++) chance.absorb(serial, ASSUMED);
+test("at a real limit, lets a lone error pass, but not two close together", () => {
+  const chance = limited();
+  expect([1000, 1005].map((serial) => chance.absorb(serial))).toEqual([true, false]);
+});
+
+test("tolerates errors that cuts did not help, until they come densely", () => {
+  const chance = limited();
+  expect(cutEvery(chance, 10, 7, false)).toEqual([false, false, false, false, false, false, true]);
+  for (let serial = 1070; serial < 2000; serial += 10) expect(chance.absorb(serial)).toBe(true);
+  for (let serial = 2000; serial < 2020; serial++) chance.absorb(serial);
   expect(chance.isProven).toBe(false);
 });
 
-test.each([
-  ["settle at one level", [128, 60, 40, 41, 40, 41, 40], (index) => 10 * index],
-  ["make errors rarer", [128, 110, 80, 50, 25], (index) => 10 ** index],
-])("cuts that %s have found a real limit", (_, levels, serialOf) => {
-  expect(cutAt(new Chance(), levels, serialOf)).not.toContain(true);
+test("cuts after which the load could climb again have found a real limit", () => {
+  expect(cutEvery(limited(), 40, 50, true)).not.toContain(true);
+});
+
+test("each cut that does not help is deeper than the last", () => {
+  const chance = limited();
+  cutEvery(chance, 10, 3, false);
+  expect(chance.depth).toBeCloseTo(0.93 ** 2);
 });

@@ -1,80 +1,95 @@
-// Tells errors that load causes from errors that come at any load. The first kind stops when the load is cut; cutting
-// for the second kind would end at a standstill. So each cut in a row is deeper than the last and, if errors come no
-// more rarely far below the first level, their share is tolerated. Errors beyond it are summed as in a CUSUM chart:
+// Tells errors that load causes from errors that come at any load. Cutting the load for the second kind would end at a
+// standstill. Errors beyond a tolerated share of the calls are summed, as in a CUSUM chart:
 //
 //     excess = max(0, excess - tolerated share * calls since the last error) + 1
 //
-// An error is put down to chance while the excess is within a small bunch. A cut lowers the level, which is the number
-// of calls in flight, and a serial is a call's place in the order of sending.
+// An error is put down to chance while the excess stays within a small bunch. The tolerated share is a multiple of the
+// usual one, which is learned in two ways: from errors whose excess drained away with no cut, and from a series of
+// cuts that did not help. A serial is a call's place in the order of sending.
 
-/** Cuts have not helped once errors have come at this many new lows, and under this share of the first level. */
-const FRUITLESS = { lows: 4, share: 0.25 };
-/** A pace also falls when others share the limit, so it has to fall further. */
-const FRUITLESS_PACE_SHARE = 0.08;
-/** The cuts have found a real limit after this many at no new low, or this many times the usual calls between two. */
-const SETTLED = { cuts: 3, gaps: 5 };
-/** A level is a new low if it is a whole slot lower, or lower by this share. */
-const NEW_LOW = 0.1;
-/** Each new low after the first makes the next cut leave this share of what the last one would. */
-const DEEPER = 0.85;
-/** A share measured over a few cuts is rough, so a multiple of it is tolerated, until this many errors have passed. */
-const TOLERATED = { multiple: 2.5, bunch: 8, errors: 5000 };
+/** The tolerated share is this multiple of the usual one, but no more than half-way from it to 1. */
+const MULTIPLE = 2.5;
+const HIGHEST_USUAL_SHARE = 0.5;
+/** Each error that is known to be chance widens the bunch by `perError`, up to `most`. */
+const BUNCH = { perError: 0.5, most: 8 };
+/** Until the first cut this record is assumed, since the concurrency is doubling and a real limit soon refuses many. */
+const PRIOR = { errors: 4, calls: 10 };
+/** An error beyond chance leaves this share of the learned errors. */
+const KEPT = 0.8;
+/**
+ * A cut has helped if the load could climb again, for this many `calls`, and that cancels `relief` earlier cuts. After
+ * `cuts` that are not cancelled, the errors since the first are taken for chance.
+ */
+const FRUITLESS = { calls: 14, relief: 2, cuts: 6 };
+/** Each such cut makes the next one leave this share of what it would have. */
+const DEEPER = 0.93;
 
 export class Chance {
-  /** The cuts in a row that went lower and lower. */
-  private descent = descentFrom(0, 0);
-  private measuredShare = 0;
-  private errorsLeft = 0;
+  /** Cuts have been shown not to help, and no error since has been beyond chance. */
+  isProven = false;
+  /** The errors that are known to be chance, and the calls that they are a share of. */
+  private errors = 0;
+  private calls = PRIOR.calls;
+  private assumedErrors = PRIOR.errors;
   private excess = 0;
+  /** The errors that make up the excess. */
+  private bunched = 0;
   private lastSerial = 0;
+  /** The cuts that have not helped so far, and the errors since the first. */
+  private series: { firstSerial: number; lastSerial: number; cuts: number; errors: number } | undefined = undefined;
 
-  /** Whether cuts have been shown not to help, so that a measured share of errors is tolerated. */
-  get isProven(): boolean {
-    return this.errorsLeft > 0;
-  }
+  /** `least` is the share and the bunch that are tolerated on any server. */
+  constructor(private readonly least: { share: number; bunch: number }) {}
 
   /** What the next cut should leave, as a share of what a first cut would. */
   get depth(): number {
-    return this.descent.cutsSinceLow ? 1 : DEEPER ** Math.max(0, this.descent.lows - 1);
+    return DEEPER ** (this.series?.cuts ?? 0);
   }
 
-  /** Counts an error, and says whether chance explains it. Until more is proven, `assumed` is what is tolerated. */
-  absorb(serial: number, assumed: { share: number; bunch: number }): boolean {
-    const measured = Math.min(TOLERATED.multiple * this.measuredShare, (1 + this.measuredShare) / 2);
-    const { share, bunch } = this.isProven ? { share: Math.max(assumed.share, measured), ...TOLERATED } : assumed;
-    this.excess = Math.min(bunch, Math.max(0, this.excess - share * Math.max(0, serial - this.lastSerial))) + 1;
-    this.lastSerial = Math.max(serial, this.lastSerial);
-    this.errorsLeft = this.excess <= bunch ? this.errorsLeft - 1 : 0;
-    this.descent.errors++;
-    return this.excess <= bunch;
+  /** Counts an error, and says whether chance explains it. */
+  absorb(serial: number): boolean {
+    const calls = Math.max(0, serial - this.lastSerial);
+    this.lastSerial += calls;
+    this.calls += calls;
+    if (this.series) this.series.errors++;
+    const errors = this.errors + this.assumedErrors;
+    const usual = Math.min(HIGHEST_USUAL_SHARE, errors / this.calls);
+    const tolerated = Math.max(this.least.share, Math.min(MULTIPLE * usual, (1 + usual) / 2));
+    this.excess = Math.max(0, this.excess - tolerated * calls);
+    if (!this.excess) [this.errors, this.bunched] = [this.errors + this.bunched, 0];
+    if (this.excess + 1 <= Math.min(BUNCH.most, this.least.bunch + BUNCH.perError * errors)) {
+      this.excess++;
+      this.bunched++;
+      return true;
+    }
+    this.isProven = false;
+    this.metLimit();
+    return false;
   }
 
-  /** Counts a cut for an error at `level`. Returns true if the cuts have not helped, and should be undone. */
-  cut(serial: number, level: number, isPaced = false): boolean {
-    const { descent } = this;
-    const usualGap = (descent.lastSerial - descent.firstSerial) / descent.cuts + 1;
-    const isSettled = descent.cutsSinceLow >= SETTLED.cuts || serial - descent.lastSerial > SETTLED.gaps * usualGap;
-    if (isSettled || level > descent.firstLevel) {
-      this.descent = descentFrom(serial, level);
+  /** A real limit has been met, here or by another process, so less is put down to chance. */
+  metLimit(): void {
+    if (this.isProven) return;
+    this.errors *= KEPT;
+    this.bunched = this.assumedErrors = 0;
+  }
+
+  /** Counts a cut, and whether the load had climbed since the last. Returns true if the cuts should be undone. */
+  cut(serial: number, hasClimbed: boolean): boolean {
+    const { series } = this;
+    if (series && hasClimbed && serial - series.lastSerial > FRUITLESS.calls) series.cuts -= FRUITLESS.relief;
+    if (!series || series.cuts < 0) {
+      this.series = { firstSerial: serial, lastSerial: serial, cuts: 0, errors: 0 };
       return false;
     }
-    descent.lastSerial = serial;
-    descent.cuts++;
-    descent.cutsSinceLow++;
-    if (level > descent.lowestLevel - Math.min(1, NEW_LOW * descent.lowestLevel)) return false;
-    descent.lowestLevel = level;
-    descent.cutsSinceLow = 0;
-    const share = isPaced ? FRUITLESS_PACE_SHARE : FRUITLESS.share;
-    if (++descent.lows < FRUITLESS.lows || level > share * descent.firstLevel) return false;
-    this.measuredShare = Math.min(1, descent.errors / (serial - descent.firstSerial));
-    this.errorsLeft = TOLERATED.errors;
+    series.lastSerial = serial;
+    if (++series.cuts < FRUITLESS.cuts) return false;
+    // Enough errors to allow the widest bunch, at the share that was measured.
+    this.errors = Math.max(series.errors, BUNCH.most / BUNCH.perError);
+    this.calls = (this.errors * (serial - series.firstSerial)) / series.errors;
     this.excess = 0;
-    this.descent = descentFrom(0, 0);
+    this.series = undefined;
+    this.isProven = true;
     return true;
   }
-}
-
-function descentFrom(serial: number, level: number) {
-  const counts = { errors: 0, cuts: 0, lows: 0, cutsSinceLow: 0 };
-  return { firstSerial: serial, lastSerial: serial, firstLevel: level, lowestLevel: level, ...counts };
 }

@@ -11,6 +11,11 @@ function answer(concurrency, count, latencyAt = () => 100) {
   });
 }
 
+function refuse(concurrency, inFlightAtSend) {
+  concurrency.refused(attempt({ inFlightAtSend }));
+  concurrency.cut(attempt({ inFlightAtSend }), load({ inFlight: inFlightAtSend - 1 }));
+}
+
 test("doubles from 8 to the ceiling while latency holds", () => {
   expect([...new Set(answer(new Concurrency(100), 60))]).toEqual([8, 16, 32, 64, 100]);
 });
@@ -24,26 +29,28 @@ test("stays near the knee of a server with 20 workers", () => {
 
 test("caps at those that were let in, and waits twice as long after each failed test", () => {
   const concurrency = new Concurrency(128);
-  concurrency.cut(attempt({ inFlightAtSend: 8 }), load({ inFlight: 7 }));
-  concurrency.cutByOne();
+  refuse(concurrency, 8);
+  refuse(concurrency, 7);
   expect(concurrency.limit).toBe(6);
   const waits = [1, 2, 3].map(() => {
     let successes = 0;
     for (; concurrency.cap === 6; successes++) concurrency.succeeded(100, attempt({ inFlightAtSend: 6 }), load());
-    concurrency.cut(attempt({ inFlightAtSend: 7 }), load({ inFlight: 6 }));
+    refuse(concurrency, 7);
     return successes;
   });
   expect(waits).toEqual([30, 60, 120]);
 });
 
 test.each([
-  [17, "unpaced", true],
-  [3, "unpaced", false],
-  [1, "unpaced", false],
-  [17, "paced", true],
-  [16, "paced", false],
-])("after a peak of 16, whether a cap explains pushback with %d in flight, %s", (inFlightAtSend, mode, explains) => {
+  [16, 17, true],
+  [16, 14, true],
+  [16, 13, false],
+  [2, 2, false],
+  [0, 4, true],
+  [0, 2, false],
+])("after a peak of %d, whether a cap explains a refusal with %d in flight", (peak, inFlightAtSend, explains) => {
   const concurrency = new Concurrency(128);
-  concurrency.succeeded(100, attempt({ inFlightAtSend: 16 }), load({ inFlight: 15 }));
-  expect(concurrency.explains(attempt({ inFlightAtSend }), mode === "paced", 0)).toBe(explains);
+  if (peak) concurrency.succeeded(100, attempt({ inFlightAtSend: peak }), load({ inFlight: peak - 1 }));
+  concurrency.refused(attempt({ inFlightAtSend }));
+  expect(concurrency.explains(load({ inFlight: inFlightAtSend - 1 }))).toBe(explains);
 });

@@ -4,7 +4,7 @@
 //
 // Pushback with about as many in flight as the server has ever accepted sets the cap to those that it let in. The cap
 // is tested again after a number of successes that doubles with each failed test. New slots open one at a time, spread
-// over a round trip, so that only a few calls meet a limit together, and a rate limit is not mistaken for a cap.
+// over a round trip, so that only a few calls meet a limit together.
 import { Knee } from "./knee.js";
 import type { Attempt, Load } from "./types.js";
 
@@ -12,14 +12,13 @@ import type { Attempt, Load } from "./types.js";
 const START = { repeatable: 8, unrepeatable: 5 };
 /** Pushback comes quickly, so a silence at the start means slow calls, and more slots open without an answer. */
 const SILENCE = { ms: 400, limit: 64, gapMs: 25 };
+/** A cap explains pushback if this share of the peak got in. Before any success `first` must: fewer suggest a rate. */
+const NEAR_PEAK = { share: 0.8, first: 3 };
 /**
- * Pushback with under `NEAR_PEAK` of the peak in flight is taken for a rate if it asks for a pause, or if no more than
- * `FEW_IN_FLIGHT` are in flight, where a cap would be too coarse a control.
+ * Successes at the cap before it is tested. A small cap is tested often, as others may have squeezed it. A test that
+ * can lose an item, or costs a pause, is far rarer.
  */
-const NEAR_PEAK = 0.7;
-const FEW_IN_FLIGHT = 6;
-/** Successes at the cap before it is tested. A test that can lose a row, or costs a pause, is far rarer. */
-const RETEST = { first: 30, last: 600, costlyFactor: 12 };
+const RETEST = { first: 30, last: 600, lastPerSlot: 60, costlyFactor: 12 };
 /** New slots in each round trip, for each open one. */
 const OPENING = 1.2;
 /** The slots that open within a round trip of a limit are refused, so they are at most a small share of the job. */
@@ -32,10 +31,11 @@ export class Concurrency {
   private readonly knee = new Knee(START.repeatable);
   /** The most calls that the server has accepted at once. */
   private peak = 0;
+  /** The fewest calls in flight with which one has lately been refused, itself included. */
+  private leastRefused = Infinity;
   /** The slots that may be used now. It rises toward `limit`, one at a time. */
   private openSlots = 0;
   private openedAt = 0;
-  private levelBeforeCuts = 0;
   private successesUntilRetest = 0;
   private retestAfter = 0;
   /** Raises of the cap since it was last cut. Each is twice the last. */
@@ -50,6 +50,11 @@ export class Concurrency {
   /** The latest typical latency, or 0 before the first answer. */
   get latencyMs(): number {
     return this.knee.latencyMs;
+  }
+
+  /** Whether it is past the last cap, so that pushback is to be expected. */
+  get hasClimbed(): boolean {
+    return this.cap === Infinity || this.raises > 0;
   }
 
   /** When another call may go, or Infinity if one has to end first. */
@@ -77,6 +82,7 @@ export class Concurrency {
   }
 
   succeeded(now: number, attempt: Attempt, load: Load): void {
+    if (attempt.inFlightAtSend >= this.leastRefused) this.leastRefused = Infinity;
     // Calls that were refused beside this one have left by now.
     this.peak = Math.max(this.peak, Math.min(attempt.inFlightAtSend, load.inFlight + 1));
     if (attempt.inFlightAtSend >= this.cap && --this.successesUntilRetest <= 0) this.raiseCap(now);
@@ -84,48 +90,49 @@ export class Concurrency {
     this.openSlots = Math.min(this.openSlots, this.limit);
   }
 
-  /** Whether a cap would explain this pushback. A call that the pace held back has to have passed the peak. */
-  explains({ inFlightAtSend }: Attempt, isPaced: boolean, pauseMs: number): boolean {
-    if (isPaced) return inFlightAtSend > Math.max(1, this.peak);
-    if (inFlightAtSend > FEW_IN_FLIGHT) return !pauseMs || inFlightAtSend > NEAR_PEAK * this.peak;
-    // Pushback under a cap that has not been raised since it was set shows that the cap was not the cure.
-    const hasCapFailed = this.cap < Infinity && !this.raises;
-    return !hasCapFailed && inFlightAtSend > Math.max(1, NEAR_PEAK * this.peak);
+  refused({ inFlightAtSend }: Attempt): void {
+    this.leastRefused = Math.min(this.leastRefused, inFlightAtSend);
   }
 
-  /** Sets the cap to `share` of the calls that were in flight beside the refused one. */
-  cut({ inFlightAtSend }: Attempt, load: Load, share = 1, losesRow = false, pauseMs = 0): void {
-    if (this.cap === Infinity) this.levelBeforeCuts = this.knee.held;
-    this.retestAfter = Math.min(Math.max((this.raises ? 2 : 1) * this.retestAfter, RETEST.first), RETEST.last);
-    // The calls that the pause costs. The test is put off in proportion.
+  /** Whether a cap would explain the latest refusals. */
+  explains(load: Load): boolean {
+    return this.admitted(load) >= (NEAR_PEAK.share * this.peak || NEAR_PEAK.first);
+  }
+
+  /** Sets the cap to `share` of the calls that got in. A refusal that `losesItem` or costs a pause puts off the test. */
+  cut({ inFlightAtSend }: Attempt, load: Load, share = 1, losesItem = false, pauseMs = 0): void {
+    const last = Math.min(RETEST.last, RETEST.lastPerSlot * inFlightAtSend);
+    this.retestAfter = Math.min(Math.max((this.raises ? 2 : 1) * this.retestAfter, RETEST.first), last);
     const callsLost = (pauseMs * inFlightAtSend) / (this.latencyMs || Infinity);
-    this.successesUntilRetest = this.retestAfter * Math.max(losesRow ? RETEST.costlyFactor : 1, callsLost / 2);
+    this.successesUntilRetest = this.retestAfter * Math.max(losesItem ? RETEST.costlyFactor : 1, callsLost / 2);
     this.raises = 0;
-    this.setCap(Math.floor(share * Math.max(inFlightAtSend - 1, load.inFlight)));
-  }
-
-  /** Another call from before the cut was refused, so the server had let in one fewer. */
-  cutByOne(): void {
-    if (this.cap < Infinity && !this.raises) this.setCap(this.cap - 1);
+    this.cap = Math.max(1, Math.min(this.cap, Math.round(share * this.admitted(load))));
+    this.openSlots = Math.min(this.openSlots, this.cap);
+    this.knee.restart(this.cap, false);
   }
 
   /** The errors had another cause. */
   liftCap(): void {
     if (this.cap === Infinity) return;
     this.cap = Infinity;
-    this.retestAfter = 0;
-    this.openSlots = Math.min(this.openSlots, START.unrepeatable);
-    this.knee.restart(Math.max(this.levelBeforeCuts, this.knee.held), true);
+    this.retestAfter = this.raises = 0;
+    this.knee.restart(this.knee.held, true);
   }
 
-  private setCap(cap: number): void {
-    this.cap = this.openSlots = Math.max(1, cap);
-    this.knee.restart(this.cap, false);
+  /** Sending resumes after a stop. A pace spaces the calls out by itself. Under a cap alone, idle slots open anew. */
+  resume({ inFlightAtSend }: Attempt, isPaced: boolean): void {
+    if (isPaced) this.openSlots = this.limit;
+    else if (this.cap < Infinity) this.openSlots = Math.min(this.openSlots, inFlightAtSend);
+    if (this.leastRefused < Infinity) this.peak = Math.max(this.peak, this.leastRefused - 1);
+    this.leastRefused = Infinity;
+  }
+
+  /** How many calls the server had let in when it refused one. Calls can overtake each other, so count both ways. */
+  private admitted(load: Load): number {
+    return Math.max(load.inFlight, this.leastRefused - 1);
   }
 
   private raiseCap(now: number): void {
-    // Two raises in a row have held, so the old cap is gone.
-    if (this.raises >= 2) this.retestAfter = 0;
     this.cap += 2 ** this.raises++;
     this.successesUntilRetest = this.cap;
     this.openedAt = now;

@@ -1,96 +1,158 @@
-// What a run that ended in pushback shows of the server's rate. It is the largest of:
+// Estimates a server's rate from a run and a stop. A run is the calls from one resumption to the next pushback, and a
+// stop is the wait that follows. The burst is what the server accepted in the first run. There are three cases:
 //
-//     accepted / time from one resumption to the next     the server granted that much
-//     (accepted - burst) / time, over any tail            no saved-up allowance explains more
-//     the pace of the last two bursts' worth of calls     only if the server then stayed shut, as a window does
-//     most of the last estimate                           all of it, if the pace had climbed past it
-//
-// A run is the calls from one resumption to the next pushback, a tail is its last part from any moment on, and `burst`
-// is what the server accepted before it first pushed back. One run cannot tell a burst from a rate, so the first result
-// is a guess: between a burst each second and the pace of that burst.
+//     a window   the server stayed shut          burst / the shortest usual window that fits the run
+//     a guess    the first run, or a short one   the geometric mean of a rate that is too low and one that is too high
+//     a bucket   otherwise                       the most that the run proves: accepted / its time, with one stop,
+//                                                or (accepted - burst) / time over any last part of it
 import type { Run, Stretch } from "./run.js";
 
-/** A stop is long from about a second on, which is the least that `Retry-After` can ask for. */
-export const LONG_STOP_MS = 900;
-/** After one stop this long the old pace resumes, as it may have been an outage. Only a second one shows a window. */
-const OUTAGE_MS = 2500;
+/** A stop is `long` from about a second on, the least that `Retry-After` can ask for. A `veryLong` one is no bucket's. */
+const STOP_MS = { long: 900, veryLong: 2500 };
 /** A server that refuses this many probes has stayed shut. */
 const SHUT_PROBES = 3;
-/** A tail must be this long, with this many calls more than the burst. On average half a call is left at its end. */
-const TAIL = { leastMs: 400, extraCalls: 6, roundingCalls: 0.5 };
-/** A window's pace is known only from a run of this many bursts, and this share of it is safe. */
-const WINDOW = { bursts: 1.3, share: 0.93, caution: 0.25 };
-/** A run of no more calls than this was no climb. */
+/** The windows that people configure. A measured one is rounded down to these, by a factor of `ROUNDING` at most. */
+const WINDOWS_MS = [1000, 2000, 3000, 5000, 10_000, 30_000, 60_000];
+const ROUNDING = 0.7;
+/** A run has filled a window if it had this share of the burst. A run of `FEW_CALLS` or fewer shows next to nothing. */
+const FULL = 0.8;
 const FEW_CALLS = 4;
-/** One stop leaves at least this share of an estimate that is not a guess. */
-const LEAST_KEPT = 0.75;
-/** A pace has climbed past an estimate once it is this many times it. */
-const CLIMBED_RATIO = 1.1;
+/** Two runs of the same length show a window if they had at least this many calls. */
+const COUNTED_CALLS = 10;
+/**
+ * A last part of a run counts if it is this long, with this many calls beyond the burst. Less will do after a guess.
+ * A pace near the limit is refused with most of a call's worth left in the bucket.
+ */
+const TAIL = { ms: 400, calls: 6, callsAfterGuess: 2, leftInBucket: 0.7 };
+/** A guess stays a guess if a run proves less than this share of it. */
+const UNSETTLED = 0.5;
+/** A stop leaves `share` of a measured estimate, or all of it if the pace had climbed to `climbed` times it. */
+const KEPT = { share: 0.75, climbed: 1.1 };
 /** An estimate within this ratio of the last one has held. */
 const HELD_RATIO = 1.35;
+/** A long stop ends on a whole second, so at least this share of it is lost. */
+const LEAST_LOST = 1 / 3;
 
 export interface Estimate {
   perMs: number;
+  isGuess?: boolean;
+  /** If the server counts in windows, the time in which it has let one burst through. */
+  windowMs?: number;
+  burst: Stretch;
   /** The highest that `perMs` has been. */
   topPerMs: number;
-  isGuess: boolean;
-  burst: Stretch;
-  /** The length of the stop that it was made after. */
+  /** The length of the last stop, and the sending time that such a stop loses. */
   stopMs: number;
-  /** How much that stop should deter the next climb, from 0 to 1. */
-  caution: number;
+  lostMs: number;
+  /** The server stayed shut for the whole of the last stop. */
+  wasShut?: boolean;
   /** How many climbs in a row have found the same limit. */
   timesHeld: number;
 }
 
-/** From pushback until sending resumes. */
 export interface Stop {
   readonly run: Run;
   readonly previous: Estimate | undefined;
+  /** The pace that met the pushback. */
   readonly pacePerMs: number;
-  /** The server said that it is a limit, and did not say for how long. */
-  readonly isSilentLimit: boolean;
+  /** The server stated a limit, said that it is overloaded, which an outage does too, or asked for a pause. */
+  readonly cause: "limit" | "overload" | "pause";
+  /** A cap on concurrency was set too. It guards the next climb, which therefore need not be slow. */
+  readonly isCapped: boolean;
   refusedProbes: number;
 }
 
-export function estimate(stop: Stop, now: number, latencyMs: number): Estimate {
-  const { run, previous, pacePerMs } = stop;
-  const { calls, ms } = run.whole;
-  const stopMs = now - run.endedAt;
-  const stayedShut = stop.refusedProbes >= SHUT_PROBES;
-  const granted = calls / (ms + stopMs);
-  if (!previous) {
-    const least = stayedShut ? granted : Math.min(granted, calls / 1000);
-    let perMs = stopMs > OUTAGE_MS ? calls / ms : Math.sqrt((least * calls) / Math.max(ms, latencyMs || stopMs));
-    if (stayedShut && stop.isSilentLimit) perMs = least;
-    return { perMs, topPerMs: perMs, isGuess: true, burst: run.whole, stopMs, caution: 1, timesHeld: 0 };
-  }
-  const isOutage = stayedShut && !stop.isSilentLimit && stopMs > OUTAGE_MS && previous.stopMs < OUTAGE_MS;
-  if (isOutage) return { ...previous, stopMs, caution: 0 };
-  const { burst } = previous;
-  // A long stop is taken for the rest of a window. So is one that is shorter than a burst takes at the estimated rate:
-  // if it was no window, it cost nothing.
+type Finding = Pick<Estimate, "perMs" | "isGuess" | "windowMs">;
+
+export function estimate(stop: Stop, stopMs: number): Estimate {
+  const { run, previous, pacePerMs, cause } = stop;
+  // After one long stop the old pace resumes, since that may have been an outage. Only a second one shows a window.
+  const isFirstLongStop = !!previous && previous.stopMs < STOP_MS.veryLong;
+  if (isFirstLongStop && mayBeOutage(stop, stopMs) && stayedShut(stop, stopMs)) return { ...previous, stopMs };
+  const burst = previous?.burst ?? run.whole;
+  const found = findRate(stop, burst, stopMs);
+  const { perMs } = found;
+  const hasHeld = previous && !previous.isGuess && Math.abs(Math.log(perMs / previous.perMs)) < Math.log(HELD_RATIO);
+  return {
+    ...found,
+    burst,
+    stopMs,
+    wasShut: !!found.windowMs || (cause !== "pause" && stayedShut(stop, stopMs)),
+    topPerMs: Math.max(perMs, previous?.topPerMs ?? 0),
+    lostMs: lostTime(stop, stopMs, burst.calls / perMs),
+    timesHeld: hasHeld ? Math.max(0, previous.timesHeld + (pacePerMs > previous.perMs ? 1 : -1)) : 0,
+  };
+}
+
+const stayedShut = (stop: Stop, stopMs: number): boolean => stopMs > STOP_MS.long && stop.refusedProbes >= SHUT_PROBES;
+
+const mayBeOutage = ({ cause }: Stop, stopMs: number): boolean => cause !== "limit" && stopMs > STOP_MS.veryLong;
+
+export const fillsWindow = ({ whole }: Run, burst: Stretch): boolean =>
+  burst.calls > FEW_CALLS && whole.calls >= FULL * burst.calls;
+
+function findRate(stop: Stop, burst: Stretch, stopMs: number): Finding {
+  const { run, previous, cause } = stop;
+  if (!previous && mayBeOutage(stop, stopMs)) return { perMs: burst.calls / burst.ms, isGuess: true };
+  // A bucket would have let a slower run go on for longer.
+  const isSameCount = !!previous && burst.calls >= COUNTED_CALLS && Math.abs(run.whole.calls - burst.calls) <= 1;
   const isWindow =
-    stopMs > OUTAGE_MS || (stopMs > LONG_STOP_MS && (stayedShut || burst.calls / previous.perMs > stopMs));
-  const kept = previous.isGuess ? 0 : previous.perMs * (pacePerMs > CLIMBED_RATIO * previous.perMs ? 1 : LEAST_KEPT);
-  const perMs = Math.max(granted, rateBeyondBurst(run, previous), isWindow ? windowPace(run, burst) : 0, kept);
-  const ratio = Math.max(perMs / previous.perMs, previous.perMs / perMs);
-  const hasHeld = !previous.isGuess && ratio < HELD_RATIO;
-  const timesHeld = hasHeld ? Math.max(0, previous.timesHeld + (pacePerMs > previous.perMs ? 1 : -2)) : 0;
-  // A stop after only a few calls was not the price of a climb. A window's pace is rough if it was found by doubling.
-  const caution = calls <= FEW_CALLS ? 0 : isWindow && previous.isGuess ? WINDOW.caution : 1;
-  return { perMs, topPerMs: Math.max(perMs, previous.topPerMs), isGuess: false, burst, stopMs, caution, timesHeld };
+    (cause === "limit" ? stayedShut(stop, stopMs) : stopMs > STOP_MS.veryLong) ||
+    (stopMs > STOP_MS.long && (isSameCount || !!previous?.windowMs));
+  if (isWindow && fillsWindow(run, burst)) return windowRate(stop, burst, stopMs);
+  return previous ? bucketRate(stop, previous, stopMs) : firstGuess(stop, stopMs);
 }
 
+/** The sending time that the next climb is likely to lose. The server saves up a burst's worth, `savedMs`, anyway. */
+function lostTime({ run, previous, isCapped }: Stop, stopMs: number, savedMs: number): number {
+  if (isCapped || run.whole.calls <= FEW_CALLS) return 0;
+  // One long stop after a short one is no penalty, but someone else's doing.
+  const usualMs = Math.min(stopMs, previous?.stopMs ?? Infinity);
+  return Math.max(usualMs - savedMs, usualMs > STOP_MS.long ? LEAST_LOST * usualMs : 0);
+}
+
+/** One run cannot tell a burst from a rate. The rate lies between a burst each second and the pace of that burst. */
+function firstGuess({ run, cause }: Stop, stopMs: number): Finding {
+  const { calls, ms } = run.whole;
+  const mostPerMs = cause === "pause" ? Infinity : calls / (ms + stopMs);
+  return { perMs: Math.min(mostPerMs, Math.sqrt((calls / 1000) * (calls / ms))), isGuess: true };
+}
+
+/**
+ * The last burst's worth of calls fell in one window, so the window is longer than they took. The shortest such window
+ * is tried first, since the stop may have been a penalty that is far longer than the window.
+ */
+function windowRate({ run, previous }: Stop, burst: Stretch, stopMs: number): Finding {
+  const { calls, ms } = run.whole;
+  const cycleMs = ((ms + stopMs) * burst.calls) / calls;
+  const windowMs = WINDOWS_MS.findLast((usual) => usual <= cycleMs && usual > ROUNDING * cycleMs) ?? cycleMs;
+  const last = run.tails.find((tail) => tail.calls <= burst.calls) ?? run.whole;
+  const shortestMs = WINDOWS_MS.find((usual) => usual > (last.ms * burst.calls) / last.calls) ?? Infinity;
+  const beyondBurst = previous ? rateBeyondBurst(run, previous) : 0;
+  return { perMs: Math.max(burst.calls / Math.min(windowMs, shortestMs), beyondBurst), windowMs };
+}
+
+function bucketRate({ run, pacePerMs, cause, refusedProbes }: Stop, previous: Estimate, stopMs: number): Finding {
+  const { calls, ms } = run.whole;
+  const { windowMs, burst } = previous;
+  // A server that let no second burst through has a sliding window, which needs an even pace.
+  if (windowMs && !fillsWindow(run, burst))
+    return { perMs: Math.min(KEPT.share * previous.perMs, burst.calls / windowMs) };
+  // A wait of our own choosing says nothing. But the run also spent what the bucket gained in a short stop before it.
+  const shutMs = refusedProbes || cause === "pause" ? stopMs : 1 / pacePerMs;
+  const granted = calls / (ms + Math.max(shutMs, previous.stopMs < STOP_MS.long ? previous.stopMs : 0));
+  const beyondBurst = rateBeyondBurst(run, previous);
+  if (previous.isGuess && !beyondBurst && granted < UNSETTLED * previous.perMs) {
+    return { perMs: Math.sqrt(granted * previous.perMs), isGuess: true };
+  }
+  const keptShare = previous.isGuess ? 0 : pacePerMs > KEPT.climbed * previous.perMs ? 1 : KEPT.share;
+  return { perMs: Math.max(granted, beyondBurst, keptShare * previous.perMs) };
+}
+
+/** The rate that no saved-up burst explains. */
 function rateBeyondBurst({ tails }: Run, { burst, isGuess }: Estimate): number {
-  const { calls, ms } = burst;
-  // A short tail is noisy, but it is better than a guess.
-  const leastMs = Math.max(2 * ms, isGuess ? 0 : TAIL.leastMs);
-  const long = tails.filter((tail) => tail.ms > leastMs && tail.calls >= calls + Math.min(TAIL.extraCalls, 2 * calls));
-  return Math.max(0, ...long.map((tail) => (tail.calls - calls + TAIL.roundingCalls) / (tail.ms - ms)));
-}
-
-function windowPace({ tails, whole }: Run, { calls }: Stretch): number {
-  const tail = tails.find((each) => each.calls <= 2 * calls);
-  return tail?.ms && whole.calls > WINDOW.bursts * calls ? (WINDOW.share * tail.calls) / tail.ms : 0;
+  const leastMs = Math.max(2 * burst.ms, isGuess ? 0 : TAIL.ms);
+  const leastCalls = burst.calls + Math.min(isGuess ? TAIL.callsAfterGuess : TAIL.calls, burst.calls);
+  const telling = tails.filter(({ calls, ms }) => ms > leastMs && calls >= leastCalls);
+  return Math.max(0, ...telling.map(({ calls, ms }) => (calls - burst.calls + TAIL.leftInBucket) / (ms - burst.ms)));
 }

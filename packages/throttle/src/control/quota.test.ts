@@ -41,8 +41,10 @@ test.each([
   expect(quota.explains({ remaining: 0, resetMs: 1000 })).toBe(isWindow);
 });
 
-test("keeps fewer back from a job that would fill its last window", () => {
-  const quota = new Quota();
-  quota.read(0, attempt(), { limit: 300, remaining: 5, resetMs: 2000 });
-  expect([605, 500].map((queued) => quota.opensAt(0, load({ queued })) > 0)).toEqual([false, true]);
+test("sends the kept call a whole number of seconds after the window's first", () => {
+  expect(announced(1, 5700).opensAt(0, load())).toBe(5000);
+});
+
+test("keeps none back from a job that would fill its last window, if that is long", () => {
+  expect([41, 30].map((queued) => announced(1, 10_000).opensAt(0, load({ queued })))).toEqual([0, 9500]);
 });

@@ -2,15 +2,15 @@
 //
 //     a call may go while  remaining - in flight >= 1,  or once the reset has come
 //
-// Servers round the reset up to a second, and some refill bit by bit, so the last few calls are spread over the last
-// second to find out. A window's count rises once in each window. One that rises more often is a token bucket, and the
-// refill measured between answers is then added to `remaining`.
+// Servers round the reset up to a second, and some refill bit by bit, so the last call is kept back and sent shortly
+// before the reset, to find out. In a window, the remaining count rises once. A count that rises more often is a token
+// bucket's, and the refill measured between answers is then added to `remaining`.
 import type { Quota as Announced } from "../lane-types.js";
 import type { Attempt, Load } from "./types.js";
 
 const ROUNDING_MS = 1000;
-/** How many calls are kept for the last second: this share of the quota, and no more than `most`. */
-const KEPT = { share: 0.04, most: 8 };
+/** Two moments this close count as one. */
+const SAME_MS = 20;
 /** A count that has risen this many times more than windows would explain belongs to a bucket. */
 const RISES_OF_A_BUCKET = 2.1;
 /** A refill is measured over half the bucket, and at least this many calls. */
@@ -31,6 +31,8 @@ export class Quota {
   /** The reading that the next measure of the refill starts from. */
   private mark: Reading | undefined = undefined;
   private resetAt = -Infinity;
+  /** The reset if the window began with our first call in it, and lasts whole seconds. */
+  private likelyResetAt = -Infinity;
   /** The whole allowance: as stated, or else the most that has been seen. */
   private size = 1;
   private windowMs = 0;
@@ -38,8 +40,6 @@ export class Quota {
   private rises = 0;
   private refillPerMs = 0;
   private weight = 1;
-  /** Calls that may go after a reset, before an answer has told the new count. */
-  private afterReset = 1;
 
   /** When a quota that is used up will be whole again. */
   get emptyUntil(): number {
@@ -50,18 +50,20 @@ export class Quota {
   opensAt(now: number, { inFlight, queued, lastSerial }: Load): number {
     if (!this.latest) return now;
     const { remaining, serial, sentAt } = this.latest;
-    if (now >= this.resetAt) return inFlight < Math.max(this.afterReset, remaining) ? now : Infinity;
+    if (now >= this.resetAt) return inFlight < Math.max(1, remaining) ? now : Infinity;
     if (this.refillPerMs) {
       // A bucket is kept half full.
       const shortfall = lastSerial - serial + this.size / 2 - remaining;
       return Math.min(this.resetAt, sentAt + shortfall / this.refillPerMs);
     }
     const left = remaining - inFlight * this.weight;
-    // A kept call that misses its window is lost, so keep no more than the job's last window has to spare.
-    const spare = (this.size - ((queued - left) % this.size)) % this.size;
-    const kept = Math.max(1, Math.min(KEPT.most, Math.ceil(KEPT.share * this.size), spare));
+    // The kept call misses its window. Keep none if that would cost the job a last window that is longer than the gain.
+    const windowsLeft = (queued - left) / this.size;
+    const spareCalls = (Math.ceil(windowsLeft) - windowsLeft) * this.size;
+    const kept = spareCalls < windowsLeft && (windowsLeft + 1) * ROUNDING_MS < this.windowMs ? 0 : 1;
     if (left > kept || left >= queued) return now;
-    return this.resetAt - (ROUNDING_MS * Math.max(0, left)) / (kept + 1);
+    if (left < 1) return this.resetAt;
+    return this.likelyResetAt < this.resetAt - SAME_MS ? this.likelyResetAt : this.resetAt - ROUNDING_MS / 2;
   }
 
   /** Whether pushback only says that the announced quota is used up. At a bucket it says that the pace is too high. */
@@ -86,7 +88,7 @@ export class Quota {
     const { latest } = this;
     const hasRisen = !!latest && reading.remaining >= latest.remaining && sentAt >= latest.answeredAt;
     const isNewWindow = !latest || hasRisen || (sentAt >= this.resetAt && serial > latest.serial);
-    if (isNewWindow && latest) this.afterReset = Math.max(1, reading.remaining / 2);
+    if (isNewWindow) this.likelyResetAt = now + announced.resetMs - (announced.resetMs % ROUNDING_MS);
     // Of the answers from one window, the earliest reset is the truest, and the lowest count is the latest.
     this.resetAt = Math.min(isNewWindow || this.refillPerMs ? Infinity : this.resetAt, now + announced.resetMs);
     if (isNewWindow || (this.refillPerMs ? serial > latest.serial : reading.remaining < latest.remaining)) {

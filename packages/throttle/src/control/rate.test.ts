@@ -18,9 +18,9 @@ function paces(perSecond, burst, count) {
       continue;
     }
     rate.refused();
-    rate.pushedBack(false, false);
+    rate.pushedBack(false, "pause", false);
     wait(1000);
-    rate.resume(now, 20);
+    rate.resume(now);
     found.push({ at: now, perSecond: rate.perMs * 1000 });
   }
   return found;
@@ -52,7 +52,30 @@ test("after one long stop, goes on at about the old pace", () => {
   const rate = new Rate();
   for (let now = 0; now <= 1000; now += 2) rate.begin(now, 2);
   rate.refused();
-  rate.pushedBack(false, false);
-  rate.resume(13_000, 2);
+  rate.pushedBack(false, "pause", false);
+  rate.resume(13_000);
   expect(rate.perMs * 1000).toBeCloseTo(475);
+});
+
+/** Sends `calls` at the pace from `now` and one more that is refused, and stays shut for `shutMs`. Gives the end. */
+function meetBlock(rate, now, calls, shutMs) {
+  for (let sent = 0; sent <= calls; sent++, now = Math.max(now, rate.opensAt)) rate.begin(now, 2);
+  rate.refused();
+  for (let probes = 0; probes <= 3; probes++) rate.pushedBack(probes > 0, "limit", false);
+  rate.resume(now + shutMs);
+  return now + shutMs;
+}
+
+test("after a silent block, tries windows of one second, then of two", () => {
+  const rate = new Rate();
+  const now = meetBlock(rate, 0, 60, 30_000);
+  expect(rate.estimate.perMs * 1000).toBeCloseTo(60);
+  meetBlock(rate, now, 60, 30_000);
+  expect(rate.estimate.perMs * 1000).toBeCloseTo(30);
+});
+
+test("a first run in which nothing was accepted sets no pace", () => {
+  const rate = new Rate();
+  meetBlock(rate, 0, 0, 5000);
+  expect(rate.perMs).toBe(Infinity);
 });

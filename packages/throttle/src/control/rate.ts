@@ -1,31 +1,24 @@
-// How many calls may go each second. There is no limit until pushback. From then on calls go evenly, just under the
-// estimated rate, and the pace climbs as CUBIC's window does, in case the limit has risen:
+// How many calls may go each second. There is no limit until pushback, which ends a run of calls and begins a stop.
+// The stop lasts until a single call, a probe, is accepted, and estimate.ts then estimates the server's rate. Calls go
+// evenly, just under that estimate, and the pace climbs with the time t spent sending:
 //
-//     pace = 0.95 * estimate * (1 + 0.1 * (t / T)^3)
-//
-// t is the time that the calls since the last stop would take at the starting pace. T grows with what that stop cost,
-// and with how long the estimate has held. While the estimate is only a guess, the pace doubles each second instead.
-//
-// Pushback ends a run of calls and begins a stop, which lasts until a single call, a probe, is accepted. estimate.ts
-// makes the estimate from both. The burst is what the server accepted before its first pushback.
-import { type Estimate, estimate, LONG_STOP_MS, type Stop } from "./estimate.js";
+//     a measured estimate   by CUBIC's curve (cubic.ts), whose time T grows with what the last stop cost
+//     a guess               doubling about once a second, as does an estimate that the pace has left far behind
+import { climbTime, cubicClimb, MARGIN } from "./cubic.js";
+import { type Estimate, estimate, fillsWindow, type Stop } from "./estimate.js";
 import { Run } from "./run.js";
 
-const MARGIN = 0.95;
-const CUBIC_SCALE = 0.1;
-const DOUBLING_MS = 1000;
-/** A guess may be far too high, so the first probe after it waits this many gaps. */
-const GUESS_PROBE_GAPS = 3;
+const DOUBLING_MS = 850;
 const SLOWEST_PER_MS = 1 / 60_000;
 /**
- * T is the longest of: `leastMs`; the time to send `calls` calls or `bursts` bursts, up to `reasonableMs` more than the
- * stop; and `perLostMs` times the sending time that the stop lost.
+ * T is the longest of: `leastMs`; the time to send `calls` calls or `bursts` bursts, up to `mostMs` more than the stop;
+ * and `perLostMs` times the sending time that the stop lost. After `outgrownAt` times T, the pace doubles.
  */
-const CLIMB = { leastMs: 1200, calls: 10, bursts: 1.5, reasonableMs: 4000, perLostMs: 10 };
-/** Each climb that finds the same limit multiplies T by `growth`, up to `mostGrowth` in all. */
-const WHEN_HELD = { growth: 1.6, mostGrowth: 8 };
-/** A pause is rounded up to whole seconds, so at least this share of it is lost. */
-const LEAST_LOST = 1 / 3;
+const CLIMB = { leastMs: 1200, calls: 20, bursts: 1.5, mostMs: 3000, perLostMs: 20, outgrownAt: 1.6 };
+/** A guess has climbed once the pace is this many times it. */
+const GUESS_CLIMBED = 1.3;
+/** A stop's first probe waits while the server saves up this share of its burst, which costs nothing. */
+const FIRST_PROBE = { shareOfBurst: 1 / 8, mostCalls: 6 };
 /** A late timer is made up for, by at most this long and this share of the server's burst. */
 const CATCH_UP = { ms: 20, shareOfBurst: 0.25 };
 /** After a rest this long, and this many gaps, the server's allowance is taken to be whole and a new run begins. */
@@ -37,11 +30,12 @@ export class Rate {
   perMs = Infinity;
   /** When the next call may go. */
   opensAt = -Infinity;
-  private estimate: Estimate | undefined = undefined;
+  estimate: Estimate | undefined = undefined;
+  /** The stop that pushback began, until a probe succeeds. */
+  stop: Stop | undefined = undefined;
   private run = new Run();
-  private stop: Stop | undefined = undefined;
   private startPerMs = Infinity;
-  /** The t of the formula. */
+  /** The t of the formulas. */
   private sendingMs = 0;
   private unpacedCalls = 0;
 
@@ -50,17 +44,22 @@ export class Rate {
     return !!this.estimate && this.unpacedCalls < UNPACED.idle;
   }
 
-  get isGuess(): boolean {
-    return this.isPacing && !!this.estimate?.isGuess;
+  /** Whether the pace is above the estimate, so that pushback is to be expected. */
+  get hasClimbed(): boolean {
+    return !!this.estimate && this.perMs > this.estimate.perMs * (this.estimate.isGuess ? GUESS_CLIMBED : 1);
   }
 
-  /** The wait before the first probe: half of what the run was ahead of the rate, which the server saves up anyway. */
+  /** The wait before a stop's first probe: the rest of the window, if the run has filled one, or else a few gaps. */
   get firstProbeMs(): number | undefined {
     if (!this.estimate) return undefined;
-    if (this.estimate.isGuess) return GUESS_PROBE_GAPS / this.perMs;
-    const { burst, perMs, stopMs } = this.estimate;
+    const { perMs, burst, stopMs, windowMs } = this.estimate;
+    // The pace may have left the estimate far behind.
+    const gapMs = Math.min(1 / perMs, 2 / this.perMs);
+    if (!windowMs || !fillsWindow(this.run, burst)) {
+      return gapMs * Math.max(1, Math.min(FIRST_PROBE.mostCalls, FIRST_PROBE.shareOfBurst * burst.calls));
+    }
     const { calls, ms } = this.run.whole;
-    return Math.max(1 / perMs, Math.min(stopMs, burst.calls / perMs, calls / perMs - ms) / 2);
+    return Math.max(gapMs, Math.min(stopMs + burst.ms, (calls / burst.calls) * windowMs - ms));
   }
 
   begin(now: number, inFlightAtSend: number): void {
@@ -72,7 +71,8 @@ export class Rate {
     const catchUpMs = Math.min(CATCH_UP.ms, CATCH_UP.shareOfBurst * (estimate.burst.calls - 1) * gapMs);
     this.unpacedCalls = now - this.opensAt > catchUpMs + gapMs / 2 ? this.unpacedCalls + 1 : 0;
     this.opensAt = Math.max(this.opensAt, now - catchUpMs) + gapMs;
-    this.sendingMs += estimate.isGuess ? Math.min(gapMs, DOUBLING_MS / 2) : 1 / this.startPerMs;
+    // However slow the pace, one call does no more than double it.
+    this.sendingMs += estimate.isGuess ? Math.min(gapMs, DOUBLING_MS) : gapMs;
     this.perMs = this.startPerMs * climb(estimate, this.sendingMs);
     if (this.unpacedCalls > UNPACED.forgotten) this.forget();
   }
@@ -83,27 +83,29 @@ export class Rate {
   }
 
   /** Pushback has ended the run. If it was a probe that met it, the same stop goes on. */
-  pushedBack(isProbe: boolean, isSilentLimit: boolean): void {
+  pushedBack(isProbe: boolean, cause: Stop["cause"], isCapped: boolean): void {
     if (!isProbe) this.stop = undefined;
-    this.stop ??= { run: this.run, previous: this.estimate, pacePerMs: this.perMs, isSilentLimit, refusedProbes: 0 };
+    // A first run in which nothing was accepted shows no rate.
+    if (!this.stop && !this.estimate && this.run.refused >= this.run.sent) return;
+    this.stop ??= { run: this.run, previous: this.estimate, pacePerMs: this.perMs, cause, isCapped, refusedProbes: 0 };
     if (isProbe) this.stop.refusedProbes++;
     this.opensAt = -Infinity;
   }
 
-  /** The last stop is over, and a later probe has nothing to do with it. */
-  endStop(): void {
-    this.stop = undefined;
-  }
-
   /** A probe is leaving. This sets the pace that will hold if it is accepted. */
-  resume(now: number, latencyMs: number): void {
-    if (this.stop) this.follow(estimate(this.stop, now, latencyMs), now);
+  resume(now: number): void {
+    if (!this.stop) return;
+    this.estimate = estimate(this.stop, now - this.stop.run.endedAt);
+    this.perMs = this.startPerMs = Math.max(SLOWEST_PER_MS, MARGIN * this.estimate.perMs);
+    this.opensAt = now;
+    this.sendingMs = this.unpacedCalls = 0;
+    this.run = new Run();
   }
 
   /** Goes on from a pace that was learned elsewhere. */
   adopt(perMs: number): void {
     const burst = { calls: 2 + perMs * REST.ms, ms: 1 };
-    this.estimate = { perMs, topPerMs: perMs, isGuess: false, burst, stopMs: 0, caution: 1, timesHeld: 0 };
+    this.estimate = { perMs, topPerMs: perMs, burst, stopMs: 0, lostMs: 0, timesHeld: 0 };
     this.perMs = this.startPerMs = perMs;
     this.sendingMs = 0;
   }
@@ -114,22 +116,14 @@ export class Rate {
     this.opensAt = -Infinity;
     this.run = new Run();
   }
-
-  private follow(estimate: Estimate, opensAt: number): void {
-    this.estimate = estimate;
-    this.perMs = this.startPerMs = Math.max(SLOWEST_PER_MS, MARGIN * estimate.perMs);
-    this.opensAt = opensAt;
-    this.sendingMs = this.unpacedCalls = 0;
-    this.run = new Run();
-  }
 }
 
-function climb({ isGuess, perMs, topPerMs, burst, stopMs, timesHeld, caution }: Estimate, sendingMs: number): number {
-  // After a long stop it may be a window, and doubling more slowly brackets its limit more closely.
-  if (isGuess) return 2 ** (sendingMs / Math.sqrt(DOUBLING_MS * Math.max(DOUBLING_MS, stopMs)));
-  // Calls are timed at the top rate, so that a client that others have squeezed climbs as soon as they do.
-  const callsMs = Math.min(Math.max(CLIMB.calls, CLIMB.bursts * burst.calls) / topPerMs, CLIMB.reasonableMs + stopMs);
-  const lostMs = caution * Math.max(stopMs - burst.calls / perMs, stopMs > LONG_STOP_MS ? LEAST_LOST * stopMs : 0);
-  const growth = Math.min(WHEN_HELD.mostGrowth, WHEN_HELD.growth ** timesHeld);
-  return 1 + CUBIC_SCALE * (sendingMs / (growth * Math.max(CLIMB.leastMs, callsMs, CLIMB.perLostMs * lostMs))) ** 3;
+function climb({ isGuess, perMs, topPerMs, burst, stopMs, lostMs, timesHeld }: Estimate, sendingMs: number): number {
+  if (isGuess) return 2 ** (sendingMs / DOUBLING_MS);
+  // A client that others have squeezed below its top rate climbs sooner than they do.
+  const squeeze = perMs / topPerMs;
+  const callsMs = Math.min(Math.max(CLIMB.calls, CLIMB.bursts * burst.calls) / topPerMs, CLIMB.mostMs + stopMs);
+  const climbMs = climbTime(Math.max(CLIMB.leastMs, squeeze * callsMs, CLIMB.perLostMs * lostMs), timesHeld);
+  const cubicMs = Math.min(sendingMs, CLIMB.outgrownAt * climbMs);
+  return cubicClimb(cubicMs, climbMs) * 2 ** ((sendingMs - cubicMs) / DOUBLING_MS);
 }

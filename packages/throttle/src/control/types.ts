@@ -1,3 +1,5 @@
+import type { Verdict } from "../lane-types.js";
+
 /** What is remembered of an item between its attempts. */
 export interface History {
   readonly failures: number;
@@ -5,8 +7,8 @@ export interface History {
   readonly serial: number;
   /** The number of the key's successes when it last failed. */
   readonly successes: number;
-  /** A call sent after one of its failed attempts has succeeded. */
-  readonly overtaken: boolean;
+  /** It has failed while others succeeded, so its failures are no sign of an outage. */
+  readonly isSuspect: boolean;
   /** How often it has met pushback again after another item's success. */
   readonly strikes: number;
   /** Its last attempt met pushback. */
@@ -39,3 +41,9 @@ export interface Load {
 
 /** Which queued item to send: the next in turn, either end of the untried ones, or the retry that has failed most. */
 export type Choice = "next" | "first-untried" | "last-untried" | "most-tried";
+
+export const isPushback = ({ kind }: Verdict): boolean => kind === "refusal" || kind === "overload";
+
+/** Whether this failure leaves its item unknown for good, since it may have been applied and cannot be repeated. */
+export const losesItem = ({ unrepeatable }: Attempt, { kind, notApplied }: Verdict): boolean =>
+  unrepeatable && kind !== "refusal" && !notApplied;

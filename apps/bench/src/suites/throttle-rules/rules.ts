@@ -17,47 +17,52 @@ const badTwentieth = { has: (row: number) => row % 20 === 7, status: 429, retryA
 const blocking = { limit: 30, ms: 1000, blockMs: 3000, tells: "nothing" } as const;
 
 export const rules: Record<string, Rule> = {
-  "Stop at the knee": { edit: ["knee", "const isQueueing = ", "$&false && "], ...kind("workers that thrash") },
-  "Open slots in a silence": {
+  "Stop adding calls once they only queue": {
+    edit: ["knee", "const isQueueing = ", "$&false && "],
+    ...kind("workers that thrash"),
+  },
+  "Add calls while the first are unanswered": {
     edit: ["concurrency", "const isSilent = ", "$&false && "],
     ...job("300 rows of 5 s each", 300, { latencyMs: 5000 }),
   },
   "Learn a cap": {
-    edit: ["governor", "const mayBeCap = ", "$&true ? false : "],
+    edit: ["cuts", "const isCap = ", "$&false && "],
     ...kind("concurrency limit that says 429"),
   },
   "Test the cap again": {
     edit: ["concurrency", "--this.successesUntilRetest <= 0", "false"],
     ...job("4 slots that triple", 4000, { capacity: { workers: 4, queue: 0 }, change: { atMs: 3000, workers: 3 } }),
   },
-  "Cap on frequent resets": {
-    edit: ["governor", "!this.noAnswers.absorb(load.lastSerial, NO_ANSWERS)", "false"],
+  "Set a cap on frequent resets": {
+    edit: ["cuts", "noAnswers.absorb(load.lastSerial)", "true"],
     ...job("6 slots, then resets", 2000, { capacity: { workers: 6, queue: 0, whenFull: { status: RESET } } }),
   },
-  "Rate beyond the burst": {
-    edit: ["estimate", "rateBeyondBurst(run, previous),", ""],
+  "Measure the rate beyond the burst": {
+    edit: ["estimate", "const telling = ", "$&true ? [] : "],
     ...job("200 a second, Retry-After", 2000, { bucket: { perSecond: 200, burst: 20, retryAfterMs: 1000 } }),
   },
-  "A window's pace": {
-    edit: ["estimate", "isWindow ? windowPace", "false ? windowPace"],
+  "Try the shortest window first": {
+    edit: ["estimate", "if (isWindow &&", "if (false &&"],
     ...job("30 a second, 3 s block", 1200, { window: blocking }),
   },
   "Keep most of the last estimate": {
-    edit: ["estimate", "const kept = ", "$&true ? 0 : "],
-    ...kind("four clients, one limit"),
+    edit: ["estimate", "const keptShare = ", "$&true ? 0 : "],
+    ...kind("rate limit and random 429s"),
   },
-  "Old pace after one long stop": {
-    edit: ["estimate", "stopMs > OUTAGE_MS ? calls / ms", "false ? calls / ms"],
+  "Resume the old pace after one long stop": {
+    edit: ["estimate", "!previous && mayBeOutage(stop, stopMs)", "false"],
     ...job("one Retry-After: 12", 8000, { once: { row: 500, status: 429, retryAfterMs: 12_000 } }),
   },
-  Climb: { edit: ["rate", "CUBIC_SCALE = 0.1", "CUBIC_SCALE = 0"], ...kind("rate limit that rises") },
+  Climb: { edit: ["rate", "return cubicClimb(", "return 1 || cubicClimb("], ...kind("rate limit that rises") },
   "Climb slowly after a costly stop": {
-    edit: ["rate", "perLostMs: 10", "perLostMs: 0"],
+    edit: ["rate", "perLostMs: 20", "perLostMs: 0"],
     ...kind("blocks offenders for 3 to 30 s"),
   },
   "Climb slowly once an estimate holds": {
-    edit: ["rate", "growth: 1.6", "growth: 1"],
-    ...job("30 a second, 3 s block, long job", 20_000, { window: blocking }),
+    edit: ["cubic", "growth: 1.6", "growth: 1"],
+    ...job("200 a second, Retry-After, long job", 40_000, {
+      bucket: { perSecond: 200, burst: 20, retryAfterMs: 1000 },
+    }),
   },
   "Spend a quota": {
     edit: ["quota", "if (!announced) {", "if (true) {"],
@@ -70,16 +75,30 @@ export const rules: Record<string, Rule> = {
       bucket: { perSecond: 100, burst: 10, announced: true, retryAfterMs: 1000 },
     }),
   },
-  "Hold in an outage": {
+  "Hold the queue in an outage": {
     edit: ["breaker", "OUTAGE_ITEMS = 8", "OUTAGE_ITEMS = Infinity"],
     ...job("502 for 20 s", 2000, { outage: { atMs: 500, forMs: 20_000, status: 502 } }),
   },
-  "Last chances": {
+  "Hold a job's last rows too": {
+    edit: ["breaker", "items: 2,", "items: Infinity,"],
+    ...job("502 for 20 s, five rows left", 55, {
+      window: { limit: 50, ms: 2000, tells: "quota" },
+      outage: { atMs: 1000, forMs: 20_000, status: 502 },
+    }),
+  },
+  "Try the queued rows before giving up": {
     edit: ["breaker", "const mayBeHealthy = ", "$&false && "],
     ...job("a good row behind 100 bad ones", 200, { bad: { has: (row) => row >= 20 && row !== 140, status: 500 } }),
   },
-  "Tolerate chance": { edit: ["chance", "lows: 4", "lows: Infinity"], ...kind("random 503s") },
-  "Pushback can be about items": {
+  "Learn a usual share of errors": {
+    edit: ["chance", "MULTIPLE = 2.5", "MULTIPLE = 0"],
+    ...kind("random 503s"),
+  },
+  "Undo cuts that do not help": {
+    edit: ["chance", "cuts: 6", "cuts: Infinity"],
+    ...job("a third refused at random", 2000, { chance: { refusal: 1 / 3 } }),
+  },
+  "Ignore pushback that is about rows": {
     edit: ["blame", "strikes: 2,", "strikes: Infinity,"],
     ...job("a twentieth always refused", 2000, { bad: badTwentieth }),
   },
