@@ -4,14 +4,13 @@
 //
 //     estimate = calls accepted from the fleet since the last estimate / the time since then
 //
-// The pace climbs from the estimate as the `Rate` controller's does. The first estimate is a guess, from which it doubles.
+// The pace climbs from the estimate by control/cubic.ts. The first estimate is a guess, from which it doubles.
+import { climbTime, cubicClimb, MARGIN } from "../control/cubic.js";
 import type { Note } from "./store.js";
 
-const MARGIN = 0.95;
-const CUBIC_SCALE = 0.1;
 const DOUBLING_MS = 600;
-/** T is the longest of a fixed time, the time of some calls, and a multiple of the pause that the pushback cost. */
-const CLIMB = { leastMs: 1400, calls: 60, perPausedMs: 10, growthWhenHeld: 1.7, mostGrowth: 8 };
+/** The climb's T starts as the longest of a fixed time, the time of some calls, and a multiple of the pause that the pushback cost. */
+const CLIMB = { leastMs: 1400, calls: 60, perPausedMs: 10 };
 /** The mean is too low if the fleet has idled or sped up, so an estimate is at least this share of the recent rate. */
 const LEAST_OF_RECENT = 0.9;
 /** An estimate within this ratio of the last one has held. */
@@ -75,9 +74,8 @@ export function paceOf(estimate: FleetEstimate, accepted: number): number {
   const { perMs, isGuess, timesHeld, pausedMs } = estimate;
   // Time is counted in calls, so that a fleet that rests does not climb. A pace that doubles in time is linear in calls.
   const sendingMs = Math.max(0, accepted - estimate.accepted) / perMs;
-  const growth = Math.min(CLIMB.mostGrowth, CLIMB.growthWhenHeld ** timesHeld);
-  const climbMs = growth * Math.max(CLIMB.leastMs, CLIMB.calls / perMs, CLIMB.perPausedMs * pausedMs);
-  const climb = isGuess ? 1 + (Math.LN2 * sendingMs) / DOUBLING_MS : 1 + CUBIC_SCALE * (sendingMs / climbMs) ** 3;
+  const climbMs = climbTime(Math.max(CLIMB.leastMs, CLIMB.calls / perMs, CLIMB.perPausedMs * pausedMs), timesHeld);
+  const climb = isGuess ? 1 + (Math.LN2 * sendingMs) / DOUBLING_MS : cubicClimb(sendingMs, climbMs);
   return MARGIN * perMs * Math.min(climb, OUTGROWN);
 }
 

@@ -94,7 +94,8 @@ export class SharedRate implements Topic {
     this.part = Infinity;
     if (!estimate || estimate.isFruitless) return;
 
-    governor.pushedBackAt = Math.max(governor.pushedBackAt, madeAt);
+    // The member may have turned to a gate whose governor has yet to hear of it.
+    if (isNew || governor.pushedBackAt === -Infinity) governor.heardOfPushback(madeAt);
     this.part = this.partOf(paceOf(estimate, accepted), summary);
     this.keepToPart(now, governor);
     if (isNew && !hasJustJoined) governor.rate.opensAt = Math.max(now, governor.rate.opensAt) + REST_MS;
