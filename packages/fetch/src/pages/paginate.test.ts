@@ -98,13 +98,14 @@ describe("numbered pages", () => {
 
   test("are fetched in parallel, once each, and given in order", async () => {
     const server = await answeringOutOfOrder((query) => numbered(pageOf(query), 300));
-    expect(await collect(paginate(server.url))).toEqual(upTo(300));
+    expect(await collect(paginate(server.url, quick))).toEqual(upTo(300));
     expect(server.received).toHaveLength(300);
   });
 
   test("with the number in the path, and the last from the caller", async () => {
     const server = await answeringOutOfOrder((_, { path }) => ({ body: [Number(path.split("/")[3])] }));
     const items = paginate(`${server.url}/7/page/1/`, {
+      ...quick,
       next: (_, { number }) => number < 20 && `../${number + 1}/`,
       last: () => "../20/",
     });
