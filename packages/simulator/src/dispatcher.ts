@@ -14,9 +14,15 @@ interface Handler {
 /** Hears of each answer. */
 export type Observer = (row: number, sentAt: number, reply: Reply) => void;
 
+interface Network {
+  oneWayMs(): number;
+  startUpMs: number;
+  observe: Observer | undefined;
+}
+
 /** One client's network, as an undici dispatcher. A request's path is its row. Answers are read one at a time. */
-export function modelDispatcher(server: ModelServer, clock: VirtualClock, oneWayMs: () => number, observe?: Observer) {
-  let busyUntil = 0;
+export function modelDispatcher(server: ModelServer, clock: VirtualClock, { oneWayMs, startUpMs, observe }: Network) {
+  let busyUntil = clock.now() + startUpMs;
   return {
     dispatch({ path }: { path: string }, handler: Handler): boolean {
       const row = Number(path.slice(1));

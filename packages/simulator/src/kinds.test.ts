@@ -31,6 +31,15 @@ test.each([
   }
 });
 
+test.each(["GET", "POST"])("a process that is slow to start finds a rate with no burst, with %s", async (method) => {
+  const bucket = { perSecond: 10, burst: 1 };
+  for (const startUpMs of [20, 60, 150]) {
+    const { refused, lost } = await simulate({ requests: 120, latencyMs: 30, startUpMs, bucket, method }, startUpMs);
+    expect(lost).toBe(0);
+    expect(refused).toBeLessThanOrEqual(25);
+  }
+});
+
 test.each(["overload", "refusal"])("a third of calls that meet an %s by chance do not slow the job", async (fault) => {
   for (const seed of SEEDS) {
     const { lost, ms } = await simulate({ ...job, chance: { [fault]: 1 / 3 } }, seed);

@@ -48,6 +48,8 @@ export interface Scenario {
   once?: Reply & { row: number };
   /** Every row's first attempts get this reply, unless the row is warm. */
   cold?: Reply & { attempts: number; isWarm?(row: number): boolean };
+  /** A client reads no answer before this, as a process that has just started is busy compiling. */
+  startUpMs?: number;
   /** Separate processes that split the job. */
   clients?: number;
   method?: "GET" | "POST";

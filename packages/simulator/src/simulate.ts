@@ -35,7 +35,7 @@ export interface SimulateOptions {
 
 /** Runs a scenario's job through the real `fetchAll`, in virtual time. One seed always gives the same result. */
 export async function simulate(scenario: Scenario, seed: number, options: SimulateOptions = {}): Promise<Result> {
-  const { requests, clients = 1, networkMs = 0, method = "GET", bad } = scenario;
+  const { requests, clients = 1, networkMs = 0, startUpMs = 0, method = "GET", bad } = scenario;
   const random = seeded(seed);
   const clock = new VirtualClock(random);
   const server = new ModelServer(scenario, clock, random);
@@ -51,7 +51,7 @@ export async function simulate(scenario: Scenario, seed: number, options: Simula
     await fetchAll(
       rows.map((row) => ({ id: row, method, url: `http://model.invalid/${row}` })),
       {
-        dispatcher: modelDispatcher(server, clock, oneWayMs, options.observe),
+        dispatcher: modelDispatcher(server, clock, { oneWayMs, startUpMs, observe: options.observe }),
         throttle: store ? { ...options.throttle, store } : options.throttle,
         onOutcome({ id, state }) {
           states[state] = (states[state] ?? 0) + 1;

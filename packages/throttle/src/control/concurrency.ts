@@ -14,6 +14,8 @@ const START = { repeatable: 8, unrepeatable: 5 };
 const SILENCE = { ms: 400, limit: 64, gapMs: 25 };
 /** A cap explains pushback if this share of the peak got in. Before any success `first` must: fewer suggest a rate. */
 const NEAR_PEAK = { share: 0.8, first: 3 };
+/** What is left of the peak after pushback well under it. Successes soon restore a true one. */
+const PEAK_KEPT = 0.65;
 /**
  * Successes at the cap before it is tested. A small cap is tested often, as others may have squeezed it. A test that
  * can lose an item, or costs a pause, is far rarer.
@@ -109,6 +111,11 @@ export class Concurrency {
     this.cap = Math.max(1, Math.min(this.cap, Math.round(share * this.admitted(load))));
     this.openSlots = Math.min(this.openSlots, this.cap);
     this.knee.restart(this.cap, false);
+  }
+
+  /** Pushback came well under the peak, so the peak may have been miscounted, or the server's cap has fallen. */
+  lowerPeak(): void {
+    this.peak *= PEAK_KEPT;
   }
 
   /** The errors had another cause. */

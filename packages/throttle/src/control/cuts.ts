@@ -47,6 +47,7 @@ export class Cuts {
     const { breaker, concurrency, rate, refusals, load } = this;
     const pauseMs = verdict.retryAfterMs ?? 0;
     const [isProbe, isStale] = [breaker.isProbe(attempt), breaker.isStale(attempt)];
+    if (!this.hasCut) refusals.metLimit();
     this.hasCut = true;
     // Once a stop is put down to a rate, calls that left before it add nothing.
     if (isStale && rate.stop) return;
@@ -62,6 +63,7 @@ export class Cuts {
     const isCap = !isFirstPause && !(isProbe && rate.stop) && concurrency.explains(load);
     if (isCap) concurrency.cut(attempt, load, isStale ? 1 : refusals.depth, losesItem(attempt, verdict), pauseMs);
     else concurrency.liftCap();
+    if (!isCap && mayBeChance && rate.isPacing) concurrency.lowerPeak();
     if (isCap && (isRetest || !rate.isPacing)) {
       rate.stop = undefined;
       if (!isStale) breaker.stop(now, attempt, verdict, load, now - attempt.sentAt);

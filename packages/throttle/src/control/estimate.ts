@@ -69,7 +69,7 @@ export function estimate(stop: Stop, stopMs: number): Estimate {
   // After one long stop the old pace resumes, since that may have been an outage. Only a second one shows a window.
   const isFirstLongStop = !!previous && previous.stopMs < STOP_MS.veryLong;
   if (isFirstLongStop && mayBeOutage(stop, stopMs) && stayedShut(stop, stopMs)) return { ...previous, stopMs };
-  const burst = previous?.burst ?? run.whole;
+  const burst = previous?.burst ?? run.accepted;
   const found = findRate(stop, burst, stopMs);
   const { perMs } = found;
   const hasHeld = previous && !previous.isGuess && Math.abs(Math.log(perMs / previous.perMs)) < Math.log(HELD_RATIO);
@@ -113,7 +113,7 @@ function lostTime({ run, previous, isCapped }: Stop, stopMs: number, savedMs: nu
 
 /** One run cannot tell a burst from a rate. The rate lies between a burst each second and the pace of that burst. */
 function firstGuess({ run, cause }: Stop, stopMs: number): Finding {
-  const { calls, ms } = run.whole;
+  const { calls, ms } = run.accepted;
   const mostPerMs = cause === "pause" ? Infinity : calls / (ms + stopMs);
   return { perMs: Math.min(mostPerMs, Math.sqrt((calls / 1000) * (calls / ms))), isGuess: true };
 }

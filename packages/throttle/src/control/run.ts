@@ -28,6 +28,12 @@ export class Run {
     return { calls: Math.max(1, this.sent - this.refused), ms: Math.max(1, this.endedAt - this.startedAt) };
   }
 
+  /** The same, less the share of the time that went on refused calls. */
+  get accepted(): Stretch {
+    const { calls, ms } = this.whole;
+    return { calls, ms: Math.max(1, (ms * calls) / this.sent) };
+  }
+
   /** The accepted calls from each mark to the end, longest first. */
   get tails(): Stretch[] {
     return this.marks.map(({ at, accepted }) => ({
