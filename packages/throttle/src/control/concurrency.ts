@@ -113,6 +113,11 @@ export class Concurrency {
     this.knee.restart(this.cap, false);
   }
 
+  /** A rate would explain the last cut as well, so the cap is tested after one round trip. */
+  retestSoon(): void {
+    this.successesUntilRetest = this.cap;
+  }
+
   /** Pushback came well under the peak, so the peak may have been miscounted, or the server's cap has fallen. */
   lowerPeak(): void {
     this.peak *= PEAK_KEPT;

@@ -68,6 +68,7 @@ export class Cuts {
       rate.stop = undefined;
       if (!isStale) breaker.stop(now, attempt, verdict, load, now - attempt.sentAt);
     } else {
+      if (isCap && !pauseMs && !losesItem(attempt, verdict)) concurrency.retestSoon();
       rate.pushedBack(isProbe, pauseMs ? "pause" : verdict.kind === "refusal" ? "limit" : "overload", isCap);
       breaker.stop(now, attempt, verdict, load, rate.firstProbeMs);
     }

@@ -21,9 +21,10 @@ const FEW_CALLS = 4;
 const COUNTED_CALLS = 10;
 /**
  * A last part of a run counts if it is this long, with this many calls beyond the burst. Less will do after a guess.
- * A pace near the limit is refused with most of a call's worth left in the bucket.
  */
-const TAIL = { ms: 400, calls: 6, callsAfterGuess: 2, leftInBucket: 0.7 };
+const TAIL = { ms: 400, calls: 6, callsAfterGuess: 2 };
+/** A refusal leaves half a call in the bucket on average. A tiny bucket also spills some, when a call comes late. */
+const UNSPENT = { calls: 0.5, spilled: 0.25 };
 /** A guess stays a guess if a run proves less than this share of it. */
 const UNSETTLED = 0.5;
 /** A stop leaves `share` of a measured estimate, or all of it if the pace had climbed to `climbed` times it. */
@@ -88,18 +89,22 @@ const stayedShut = (stop: Stop, stopMs: number): boolean => stopMs > STOP_MS.lon
 
 const mayBeOutage = ({ cause }: Stop, stopMs: number): boolean => cause !== "limit" && stopMs > STOP_MS.veryLong;
 
-export const fillsWindow = ({ whole }: Run, burst: Stretch): boolean =>
-  burst.calls > FEW_CALLS && whole.calls >= FULL * burst.calls;
+/** Whether a run had about a burst's worth of calls or more, and yet no more than the shortest window would allow. */
+export function fillsWindow(run: Run, previous: Estimate | undefined): boolean {
+  const { calls } = previous?.burst ?? run.whole;
+  const perSecond = previous ? 1000 * rateBeyondBurst(run, previous) : 0;
+  return calls > FEW_CALLS && run.whole.calls >= FULL * calls && FULL * perSecond < calls;
+}
 
 function findRate(stop: Stop, burst: Stretch, stopMs: number): Finding {
   const { run, previous, cause } = stop;
-  if (!previous && mayBeOutage(stop, stopMs)) return { perMs: burst.calls / burst.ms, isGuess: true };
+  if (!previous && mayBeOutage(stop, stopMs)) return { perMs: run.whole.calls / run.whole.ms, isGuess: true };
   // A bucket would have let a slower run go on for longer.
   const isSameCount = !!previous && burst.calls >= COUNTED_CALLS && Math.abs(run.whole.calls - burst.calls) <= 1;
   const isWindow =
     (cause === "limit" ? stayedShut(stop, stopMs) : stopMs > STOP_MS.veryLong) ||
     (stopMs > STOP_MS.long && (isSameCount || !!previous?.windowMs));
-  if (isWindow && fillsWindow(run, burst)) return windowRate(stop, burst, stopMs);
+  if (isWindow && fillsWindow(run, previous)) return windowRate(stop, burst, stopMs);
   return previous ? bucketRate(stop, previous, stopMs) : firstGuess(stop, stopMs);
 }
 
@@ -136,7 +141,7 @@ function bucketRate({ run, pacePerMs, cause, refusedProbes }: Stop, previous: Es
   const { calls, ms } = run.whole;
   const { windowMs, burst } = previous;
   // A server that let no second burst through has a sliding window, which needs an even pace.
-  if (windowMs && !fillsWindow(run, burst))
+  if (windowMs && calls < FULL * burst.calls)
     return { perMs: Math.min(KEPT.share * previous.perMs, burst.calls / windowMs) };
   // A wait of our own choosing says nothing. But the run also spent what the bucket gained in a short stop before it.
   const shutMs = refusedProbes || cause === "pause" ? stopMs : 1 / pacePerMs;
@@ -153,6 +158,7 @@ function bucketRate({ run, pacePerMs, cause, refusedProbes }: Stop, previous: Es
 function rateBeyondBurst({ tails }: Run, { burst, isGuess }: Estimate): number {
   const leastMs = Math.max(2 * burst.ms, isGuess ? 0 : TAIL.ms);
   const leastCalls = burst.calls + Math.min(isGuess ? TAIL.callsAfterGuess : TAIL.calls, burst.calls);
+  const unspent = UNSPENT.calls + UNSPENT.spilled / burst.calls;
   const telling = tails.filter(({ calls, ms }) => ms > leastMs && calls >= leastCalls);
-  return Math.max(0, ...telling.map(({ calls, ms }) => (calls - burst.calls + TAIL.leftInBucket) / (ms - burst.ms)));
+  return Math.max(0, ...telling.map(({ calls, ms }) => (calls - burst.calls + unspent) / (ms - burst.ms)));
 }

@@ -55,7 +55,7 @@ export class Rate {
     const { perMs, burst, stopMs, windowMs } = this.estimate;
     // The pace may have left the estimate far behind.
     const gapMs = Math.min(1 / perMs, 2 / this.perMs);
-    if (!windowMs || !fillsWindow(this.run, burst)) {
+    if (!windowMs || !fillsWindow(this.run, this.estimate)) {
       return gapMs * Math.max(1, Math.min(FIRST_PROBE.mostCalls, FIRST_PROBE.shareOfBurst * burst.calls));
     }
     const { calls, ms } = this.run.whole;
