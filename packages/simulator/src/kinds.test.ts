@@ -22,6 +22,7 @@ test.each([
   ["a silent window", { window: { limit: 40, ms: 1000, tells: "nothing" } }, 1.25],
   ["a limiter that blocks", { window: { limit: 20, ms: 1000, blockMs: 3000, tells: "nothing" } }, 1.3],
   ["a concurrency limit that resets", { capacity: { workers: 3, queue: 0, whenFull: { status: RESET } } }, 1.15],
+  ["a rate limit, and 1% refused at random", { bucket: { perSecond: 40, burst: 10 }, chance: { refusal: 0.01 } }, 1.3],
   ["an announced window", { window: { limit: 40, ms: 1000, tells: "quota" } }, 1.1],
 ])("%s is met near the ideal, with few refusals", async (_, limit, mostOverIdeal) => {
   for (const seed of SEEDS) {

@@ -41,7 +41,7 @@ const NO_HISTORY: History = {
 
 export interface Finding {
   /**
-   * Whose fault the failure is. `doubtful` is a failure of an item that already has a strike. `expected` is
+   * Whose fault the failure is. `doubtful` is one more failure of the last item to be refused, or of one with a strike. `expected` is
    * an attempt that a cold server fails for every item.
    */
   fault: "server" | "doubtful" | "item" | "expected";
@@ -62,6 +62,8 @@ export class Blame {
   private newestSuccess = 0;
   /** The most strikes that an item has had before its success. */
   private mostGoodStrikes = 0;
+  /** The history of the last item whose failure was put down to the server. */
+  private lastEvidence: History | undefined = undefined;
   private fairStrikes = 0;
   private expectedFailures = 0;
   /** An item has been refused again, and only an untried one can show whose fault that is. */
@@ -135,7 +137,9 @@ export class Blame {
     const areCutsMistaken = pushedBack && this.isPushbackAboutItems;
     const badAt = this.hasRelented ? STRIKES.least + STRIKES.perGoodStrike * this.mostGoodStrikes : 1;
     const isBad = areCutsMistaken || strikes >= badAt;
-    const fault = isBad ? "item" : before.pushedBack && before.strikes ? "doubtful" : "server";
+    const isRepeat = before === this.lastEvidence;
+    const fault = isBad ? "item" : before.pushedBack && (before.strikes > 0 || isRepeat) ? "doubtful" : "server";
+    if (fault === "server" || isRepeat) this.lastEvidence = attempt.history;
     if (fault === "server") this.isFailing ||= !pushedBack;
     else this.needsUntried ||= pushedBack;
     // It counts toward an outage once after each success, unless a call that left after it has succeeded.

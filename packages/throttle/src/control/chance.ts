@@ -11,7 +11,7 @@
 const MULTIPLE = 2.5;
 const HIGHEST_USUAL_SHARE = 0.5;
 /** Each error that is known to be chance widens the bunch by `perError`, up to `most`. */
-const BUNCH = { perError: 0.5, most: 8 };
+const BUNCH = { perError: 0.5, most: 8, lessIfExpected: 0.5 };
 /** Until the first cut this record is assumed, since the concurrency is doubling and a real limit soon refuses many. */
 const PRIOR = { errors: 4, calls: 10 };
 /** An error beyond chance leaves this share of the learned errors. */
@@ -46,8 +46,8 @@ export class Chance {
     return DEEPER ** (this.series?.cuts ?? 0);
   }
 
-  /** Counts an error, and says whether chance explains it. */
-  absorb(serial: number): boolean {
+  /** Counts an error, and says whether chance explains it. `isExpected`: the load is above what is known to be safe. */
+  absorb(serial: number, isExpected = false): boolean {
     const calls = Math.max(0, serial - this.lastSerial);
     this.lastSerial += calls;
     this.calls += calls;
@@ -57,7 +57,8 @@ export class Chance {
     const tolerated = Math.max(this.least.share, Math.min(MULTIPLE * usual, (1 + usual) / 2));
     this.excess = Math.max(0, this.excess - tolerated * calls);
     if (!this.excess) [this.errors, this.bunched] = [this.errors + this.bunched, 0];
-    if (this.excess + 1 <= Math.min(BUNCH.most, this.least.bunch + BUNCH.perError * errors)) {
+    const bunch = this.least.bunch + BUNCH.perError * errors - (isExpected ? BUNCH.lessIfExpected : 0);
+    if (this.excess + 1 <= Math.min(BUNCH.most, bunch)) {
       this.excess++;
       this.bunched++;
       return true;

@@ -13,11 +13,8 @@ import type { Concurrency } from "./concurrency.js";
 import type { Rate } from "./rate.js";
 import { type Attempt, type Load, losesItem } from "./types.js";
 
-/**
- * The errors that are put down to chance on any server: a `share` of calls, and a `bunch` close together. A bunch under
- * one lets a lone refusal pass only where chance has been seen before.
- */
-const REFUSALS = { share: 0.03, bunch: 0.7 };
+/** The errors that are put down to chance on any server: a `share` of calls, and a `bunch` close together. */
+const REFUSALS = { share: 0.03, bunch: 1.2 };
 const NO_ANSWERS = { share: 0.06, bunch: 3 };
 /** A refusal that took this long, and this share of the usual latency, has probably timed out in a queue. */
 const SLOW_REFUSAL = { ms: 40, share: 0.5 };
@@ -39,7 +36,8 @@ export class Cuts {
   tolerates(now: number, attempt: Attempt, verdict: Verdict): boolean {
     const isSlow = now - attempt.sentAt > Math.max(SLOW_REFUSAL.ms, SLOW_REFUSAL.share * this.concurrency.latencyMs);
     const isCostly = isSlow || !!verdict.retryAfterMs || losesItem(attempt, verdict);
-    return this.refusals.absorb(attempt.serial) && (!isCostly || this.refusals.isProven);
+    const isExpected = !this.rate.isPacing || this.rate.hasClimbed;
+    return this.refusals.absorb(attempt.serial, isExpected) && (!isCostly || this.refusals.isProven);
   }
 
   /** Takes pushback that is about load. */

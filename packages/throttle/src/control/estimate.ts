@@ -27,7 +27,10 @@ const TAIL = { ms: 400, calls: 6, callsAfterGuess: 2 };
 const UNSPENT = { calls: 0.5, spilled: 0.25 };
 /** A guess stays a guess if a run proves less than this share of it. */
 const UNSETTLED = 0.5;
-/** A stop leaves `share` of a measured estimate, or all of it if the pace had climbed to `climbed` times it. */
+/**
+ * A stop leaves at least `share` of a measured estimate, and after a lone refusal the share of the run that was accepted.
+ * It leaves all of it if the pace had climbed to `climbed` times it.
+ */
 const KEPT = { share: 0.75, climbed: 1.1 };
 /** An estimate within this ratio of the last one has held. */
 const HELD_RATIO = 1.35;
@@ -144,13 +147,15 @@ function bucketRate({ run, pacePerMs, cause, refusedProbes }: Stop, previous: Es
   if (windowMs && calls < FULL * burst.calls)
     return { perMs: Math.min(KEPT.share * previous.perMs, burst.calls / windowMs) };
   // A wait of our own choosing says nothing. But the run also spent what the bucket gained in a short stop before it.
-  const shutMs = refusedProbes || cause === "pause" ? stopMs : 1 / pacePerMs;
+  const wasForced = refusedProbes > 0 || cause === "pause";
+  const shutMs = wasForced ? stopMs : 1 / pacePerMs;
   const granted = calls / (ms + Math.max(shutMs, previous.stopMs < STOP_MS.long ? previous.stopMs : 0));
   const beyondBurst = rateBeyondBurst(run, previous);
   if (previous.isGuess && !beyondBurst && granted < UNSETTLED * previous.perMs) {
     return { perMs: Math.sqrt(granted * previous.perMs), isGuess: true };
   }
-  const keptShare = previous.isGuess ? 0 : pacePerMs > KEPT.climbed * previous.perMs ? 1 : KEPT.share;
+  const leastKept = Math.max(KEPT.share, wasForced ? 0 : calls / (calls + 1));
+  const keptShare = previous.isGuess ? 0 : pacePerMs > KEPT.climbed * previous.perMs ? 1 : leastKept;
   return { perMs: Math.max(granted, beyondBurst, keptShare * previous.perMs) };
 }
 

@@ -126,8 +126,8 @@ export class Governor {
     const { blame, breaker, cuts, load } = this;
     // An item that is refused again is evidence only if there is no untried one to ask instead.
     const isEvidence = fault === "server" || (fault === "doubtful" && !load.untried);
-    // Where refused items succeed later, every refusal counts toward the share that chance has to explain.
-    const isCounted = isEvidence || blame.hasRelented;
+    // Where refused items succeed later, and no pace holds their retries back, those count against chance too.
+    const isCounted = isEvidence || (blame.hasRelented && !this.rate.isPacing);
     const isLoad = breaker.isProbe(attempt) || (isCounted && !cuts.tolerates(now, attempt, verdict) && isEvidence);
     breaker.failed(now, verdict, isNewItem, isLoad ? this.pause(now, verdict) : 0);
     if (!isLoad) return;

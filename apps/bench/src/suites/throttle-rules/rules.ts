@@ -47,7 +47,10 @@ export const rules: Record<string, Rule> = {
   },
   "Keep most of the last estimate": {
     edit: ["estimate", "const keptShare = ", "$&true ? 0 : "],
-    ...kind("rate limit and random 429s"),
+    ...job("100 a second, and 2% refused at random", 3000, {
+      bucket: { perSecond: 100, burst: 20 },
+      chance: { refusal: 0.02 },
+    }),
   },
   "Resume the old pace after one long stop": {
     edit: ["estimate", "!previous && mayBeOutage(stop, stopMs)", "false"],
@@ -60,9 +63,7 @@ export const rules: Record<string, Rule> = {
   },
   "Climb slowly once an estimate holds": {
     edit: ["cubic", "growth: 1.6", "growth: 1"],
-    ...job("200 a second, Retry-After, long job", 40_000, {
-      bucket: { perSecond: 200, burst: 20, retryAfterMs: 1000 },
-    }),
+    ...job("10 a second, Retry-After, long job", 3000, { window: { limit: 10, ms: 1000, tells: "retry-after" } }),
   },
   "Spend a quota": {
     edit: ["quota", "if (!announced) {", "if (true) {"],
