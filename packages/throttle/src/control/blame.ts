@@ -125,7 +125,7 @@ export class Blame {
     }
     // A call that was sent after this item's earlier failure has succeeded, so the server was open in between.
     const isOvertaken = before.serial < this.newestSuccess;
-    const isStrike = isOvertaken && pushedBack && !isProbe;
+    const isStrike = isOvertaken && before.pushedBack && pushedBack && !isProbe;
     if (isStrike && failures >= FAIR_ATTEMPT) this.fairStrikes++;
     const strikes = before.strikes + (isStrike ? 1 : 0);
     const serial = isOvertaken ? attempt.serial : Math.min(before.serial, attempt.serial);

@@ -107,7 +107,8 @@ export class Governor {
     const finding = blame.failed(attempt, pushedBack, breaker.isProbe(attempt));
     if (isQuotaSpent) quota.exceeded(attempt);
     if (verdict.quota && !pushedBack) quota.read(now, attempt, verdict.quota);
-    if (isPushback(verdict)) this.rate.refused();
+    // A bad item takes its turn at the pace, so leaving it out would lower each estimate.
+    if (isPushback(verdict) && (finding.fault === "server" || !this.rate.isPacing)) this.rate.refused();
     if (verdict.kind !== "failure" && finding.fault !== "item") this.concurrency.refused(attempt);
     if (finding.areCutsMistaken) this.cuts.undo();
 
