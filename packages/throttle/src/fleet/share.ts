@@ -32,6 +32,8 @@ const RESERVE = { usual: 0.1, most: 0.5 };
 const GROWTH = 4;
 /** A member that is short of what is due to it asks more often for a while, but less so if many others are short too. */
 const EAGER = { forMs: 2000, everyMsPerMember: 25 };
+/** In a larger fleet turns go to whoever asks first. Its members ask seldom, so a turn kept for one would go unused. */
+const MOST_IN_ORDER = 25;
 /** What a member that leaves has spent is given back in this many steps, as it stops counting. */
 const LEAVING_STEPS = 10;
 /** A hungry member reports at once when the fair share has moved by this part of itself, and by at least a call. */
@@ -178,7 +180,7 @@ export class Share {
     const isShort = queued > 0 && this.held < due;
     if (!this.lastReport.isShort) this.shortSince = now;
     const waitedMs = isShort ? Math.floor(now - this.shortSince) : 0;
-    const isBehindOthers = isOversized && isShort && waitedMs < this.meanWaitMs;
+    const isBehindOthers = isOversized && isShort && members <= MOST_IN_ORDER && waitedMs < this.meanWaitMs;
     this.lastReport = { at: now, isHungry, isOversized, isShort, isBlocked, setAside, due, most };
     this.sinceReport = { wasHeldBack: false, hasSent: false, usedAtStart: used, peakUsed: used };
     this.hasHadTurn &&= used > 0;
