@@ -7,7 +7,7 @@
 import { noop } from "@dogged/internal";
 import { Ceilings } from "../ceilings.js";
 import type { Governor } from "../control/governor.js";
-import type { Attempt, Load } from "../control/types.js";
+import { type Attempt, isPushback, type Load } from "../control/types.js";
 import { StoreError } from "../errors.js";
 import type { Verdict } from "../lane-types.js";
 import type { Settings } from "../options.js";
@@ -150,6 +150,7 @@ export class Member {
     const { governor } = this.client;
     this.usedAt = now;
     if (governor && verdict) this.rate.ended(now, governor, attempt, verdict);
+    if (verdict) this.cap.ended(now, isPushback(verdict), this.heartbeatMs);
     this.schedule(now);
   }
 
