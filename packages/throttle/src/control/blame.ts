@@ -19,7 +19,7 @@ const FAIR_ATTEMPT = 3;
  * What proves that slowing down was a mistake: this many strikes from an item's first fair attempt on, or this many of
  * the failures that a cold server gives every item.
  */
-const PROOF = { strikes: 2, expectedFailures: 4 };
+const PROOF = { strikes: 3, expectedFailures: 4 };
 /** After this many successes, even one refused item is waited for, since it may have been the one to fill a window. */
 const TRUSTED_AFTER = 10;
 /** The items that probes take after the first, in turn. Bad items tend to be neighbours, so both ends are tried. */

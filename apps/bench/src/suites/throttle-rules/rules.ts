@@ -100,7 +100,7 @@ export const rules: Record<string, Rule> = {
     ...job("a third refused at random", 2000, { chance: { refusal: 1 / 3 } }),
   },
   "Ignore pushback that is about rows": {
-    edit: ["blame", "strikes: 2,", "strikes: Infinity,"],
+    edit: ["blame", "strikes: 3,", "strikes: Infinity,"],
     ...job("a twentieth always refused", 2000, { bad: badTwentieth }),
   },
   "Expect a cold server's failures": {
