@@ -56,6 +56,14 @@ test("a small server that answers a bare 503 leaves at most 1% of plain POSTs un
   }
 });
 
+test("an outage on an uneven network leaves few plain POSTs unknown beyond those in flight", async () => {
+  const outage = { atMs: 400, forMs: 2000, status: 503 };
+  for (const seed of SEEDS) {
+    const scenario = { requests: 600, latencyMs: 10, range: 10, networkMs: 30, outage, method: "POST" };
+    expect((await simulate(scenario, seed, { throttle: { concurrency: 16 } })).lost).toBeLessThanOrEqual(16 + 10);
+  }
+});
+
 test("one seed always gives the same result, and the globals are put back", async () => {
   const before = [setTimeout, Date.now, Math.random];
   const scenario = draw("rate limit, no headers", 1);

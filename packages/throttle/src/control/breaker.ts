@@ -114,7 +114,7 @@ export class Breaker {
     this.opensAt = now + Math.min(LONGEST_GAP.leastMs, this.isOutage ? Infinity : REFUSAL_RTTS * this.refusalRttMs);
   }
 
-  /** A probe that ended with no verdict is replaced at once. */
+  /** A probe that ended with no news of the stop holds nothing back any longer. */
   dropped(now: number, attempt: Attempt): void {
     if (this.isProbe(attempt)) this.opensAt = now;
   }
@@ -150,7 +150,8 @@ export class Breaker {
     this.isOutage ||= this.isTripped(load) && (!isPushback(verdict) || streak.probes >= OUTAGE_PROBES);
     this.probe = Infinity;
     this.lastSerialAtStop = load.lastSerial;
-    this.refusalRttMs = now - attempt.sentAt + 1;
+    // Calls that followed a probe too soon would be lost as well, so such a probe's answer is waited for.
+    this.refusalRttMs = losesItem(attempt, verdict) ? Infinity : now - attempt.sentAt + 1;
 
     const stoppedMs = now - this.stoppedAt;
     const isCostly = this.isOutage && losesItem(attempt, verdict);

@@ -150,7 +150,7 @@ export class Governor {
     // A failed probe prolongs an outage. Otherwise one begins when this item makes enough different ones that fail.
     if (isProbe ? breaker.isOutage : isNewItem && !breaker.isStale(attempt) && breaker.isTripped(load)) {
       breaker.stop(now, attempt, verdict, load);
-    }
+    } else if (isProbe) breaker.dropped(now, attempt);
   }
 
   /** Returns how much longer the pause has become. A later, shorter one never shortens it. */
