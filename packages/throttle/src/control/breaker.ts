@@ -18,7 +18,7 @@ const LATE_OUTAGE = { items: 2, successes: 20 };
  * The gap's share is `calls / size of the job`, within these bounds. A smaller share notices the end of a stop sooner
  * and costs more probes, which a big job can afford.
  */
-const GAP = { firstMs: 100, calls: 300, leastShare: 1 / 12, mostShare: 0.4, refusalShare: 1, roundFromMs: 700 };
+const GAP = { firstMs: 100, calls: 300, leastShare: 1 / 12, mostShare: 0.4 };
 /** Windows and blocks last whole seconds. So at a stated limit the gaps double, and past this they end on a second. */
 const WHOLE_SECONDS_FROM_MS = 700;
 /** The longest gap. It grows with a long stop too, for the limits that charge for refusals. */
