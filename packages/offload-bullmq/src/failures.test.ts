@@ -9,16 +9,19 @@ import { describe, expect, test } from "vitest";
 import { eventually, failure, stage } from "../../offload/test/support.js";
 import { fleet } from "../test/fleet.js";
 
-/** A relay to Redis that can swallow its answers, and then cut the connections. */
+/**
+ * A relay to Redis that can swallow its answers, and cut the connections. Once `admits` connections have come through,
+ * it does `turnAway` to each new one.
+ */
 async function relay({ onTestFinished }, { host, port }) {
   const sockets = [];
-  const state = { deaf: false, cut: () => sockets.splice(0).map((socket) => socket.destroy()) };
+  const cut = () => sockets.splice(0).map((socket) => socket.destroy());
+  const state = { deaf: false, admits: Infinity, turnAway: (socket) => socket.destroy(), cut };
   const server = createServer((near) => {
+    sockets.push(near.on("error", () => {}));
+    if (state.admits-- <= 0) return state.turnAway(near);
     const far = connect(port, host).on("data", (chunk) => state.deaf || near.write(chunk));
-    sockets.push(
-      near.on("error", () => {}),
-      far.on("error", () => {}),
-    );
+    sockets.push(far.on("error", () => {}));
     near.pipe(far);
   }).listen(0, host);
   await once(server, "listening");
@@ -29,16 +32,46 @@ async function relay({ onTestFinished }, { host, port }) {
   return Object.assign(state, { connection: { host, port: server.address().port } });
 }
 
+/** Asks a worker's process to end, and gives its exit code and signal. */
+function terminate(child) {
+  child.kill("SIGTERM");
+  return once(child, "exit");
+}
+
 // These mostly wait for locks and timeouts, so they run side by side.
 describe.skipIf(isMissing("redis-server")).concurrent("when things fail", () => {
-  // First, because it is the slowest.
+  // These three come first, because they are the slowest.
   test("a worker closes even if Redis is away", async (context) => {
     const { redis, machine } = await fleet(context);
     const child = await machine();
     await redis.crash();
     await sleep(100);
-    child.kill("SIGTERM");
-    expect(await once(child, "exit")).toEqual([0, null]);
+    expect(await terminate(child)).toEqual([0, null]);
+  });
+
+  test("a worker closes even if Redis falls silent while its last connection opens", async (context) => {
+    const { where, machine } = await fleet(context);
+    const line = await relay(context, where.connection);
+    // A worker opens two connections of its own, and then BullMQ opens a third.
+    Object.assign(line, { admits: 2, turnAway: (socket) => socket.resume() });
+    const child = await machine({ connection: line.connection });
+    await eventually(() => expect(line.admits).toBeLessThan(0));
+    expect(await terminate(child)).toEqual([0, null]);
+  });
+
+  test("a worker closes even if its last reply is lost in a proxy with no Redis behind it", async (context) => {
+    const { where, caller, machine } = await fleet(context);
+    const line = await relay(context, where.connection);
+    const child = await machine({ connection: line.connection });
+    const scene = stage(context);
+    const call = caller().tasks.hold(scene.held("a"));
+    await scene.started("a");
+    line.deaf = true;
+    scene.release();
+    expect(await call).toBe("a");
+    line.admits = 0;
+    line.cut();
+    expect(await terminate(child)).toEqual([0, null]);
   });
 
   test("every input of a pool gets one outcome, in order, though a worker is killed and Redis restarts", async (context) => {
@@ -185,8 +218,7 @@ describe.skipIf(isMissing("redis-server")).concurrent("when things fail", () => 
     const scene = stage(context);
     const call = caller().tasks.hold(scene.held("a"));
     await scene.started("a");
-    const exited = once(child, "exit");
-    child.kill("SIGTERM");
+    const exited = terminate(child);
     await sleep(100);
     scene.release();
     expect([await call, await exited]).toEqual(["a", [0, null]]);

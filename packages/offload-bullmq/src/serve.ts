@@ -1,9 +1,10 @@
 import { aCount, aFunction, checkOptions, type Rule } from "@dogged/internal";
 import { offload, type Plan, threads } from "@dogged/offload";
-import { type Job, Worker } from "bullmq";
+import type { Job } from "bullmq";
 import { checkQueue, type QueueOptions, queueRules } from "./connection.js";
 import { type EncodedTasks, processJob, withoutDecoding } from "./process-job.js";
 import { type JobData, TICK_MS } from "./protocol.js";
+import { QueueWorker } from "./queue-worker.js";
 import { WorkerClient } from "./worker-client.js";
 
 export interface ServeOptions extends QueueOptions {
@@ -30,7 +31,7 @@ export interface ServeOptions extends QueueOptions {
 }
 
 export interface Server extends AsyncDisposable {
-  /** Takes no more jobs, and waits for the ones that run. */
+  /** Takes no more jobs, and waits for the ones that run. If Redis is away, it gives up 10 s after the last of them. */
   close(): Promise<void>;
 }
 
@@ -51,7 +52,8 @@ export async function serve(module: URL | string, options: ServeOptions): Promis
     await work.ready();
     await redis.connect();
   } catch (error) {
-    await redis.close(work.close());
+    redis.disconnect();
+    await work.close();
     throw error;
   }
 
@@ -64,7 +66,7 @@ export async function serve(module: URL | string, options: ServeOptions): Promis
     redis.reply(id, data, outcome.bytes);
   }
 
-  const worker: Worker<JobData> = new Worker(queue, handle, {
+  const worker: QueueWorker = new QueueWorker(queue, handle, {
     connection: redis.client,
     prefix,
     concurrency: plan.workers,
@@ -78,7 +80,13 @@ export async function serve(module: URL | string, options: ServeOptions): Promis
   });
   worker.on("error", onError).on("failed", (_, error) => onError(error));
 
+  async function shutDown(): Promise<void> {
+    await redis.flush(worker.close());
+    redis.disconnect();
+    await Promise.all([worker.release(), work.close()]);
+  }
+
   let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => (closing ??= redis.close(worker.close().then(work.close)));
+  const close = (): Promise<void> => (closing ??= shutDown());
   return { close, [Symbol.asyncDispose]: close };
 }

@@ -40,8 +40,7 @@ export class WorkerClient {
   readonly #spareControllers: AbortController[] = [];
   /** The channels on which an announcement is due. */
   readonly #announcementsDue = new Set<string>();
-  #timer: NodeJS.Timeout | undefined;
-  #flushLeftMs = Infinity;
+  #heartbeatTimer: NodeJS.Timeout | undefined;
 
   constructor(options: QueueOptions, onError: (error: Error) => void) {
     this.#keys = keysOf(options);
@@ -56,7 +55,9 @@ export class WorkerClient {
     for (const client of [this.#subscriber, this.client]) client.connect().catch(noop);
     await connected(this.client);
     await this.#sendHeartbeat();
-    this.#timer = setInterval(() => this.#tick(), TICK_MS);
+    this.#heartbeatTimer = setInterval(() => {
+      if (this.client.status === "ready") this.#sendHeartbeat().catch(this.#onError);
+    }, TICK_MS);
   }
 
   /** Runs `work` with a signal that fires if the job's caller cancels it. The result is then `undefined`. */
@@ -96,23 +97,25 @@ export class WorkerClient {
     else announce();
   }
 
-  /**
-   * Disconnects after `drained`. If Redis is away, `#tick` disconnects `FLUSH_MS` after the last task, which settles
-   * it.
-   */
-  async close(drained: Promise<unknown>): Promise<void> {
-    this.#flushLeftMs = FLUSH_MS;
-    await drained;
-    if (this.#timer) await this.client.ping().catch(noop);
-    clearInterval(this.#timer);
-    this.client.disconnect();
-    this.#subscriber.disconnect();
+  /** Waits for `drained`, and for Redis to take the last replies, but no longer than `FLUSH_MS` after the last task. */
+  async flush(drained: Promise<unknown>): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    const overdue = new Promise<void>((resolve) => {
+      let leftMs = FLUSH_MS;
+      timer = setInterval(() => {
+        if (!this.#running.size) leftMs -= TICK_MS;
+        if (leftMs < 0) resolve();
+      }, TICK_MS);
+    });
+    // Redis answers in order, so an answer to the ping means that it has all that went before.
+    await Promise.race([drained.then(() => this.client.ping()).catch(noop), overdue]);
+    clearInterval(timer);
   }
 
-  #tick(): void {
-    if (!this.#running.size) this.#flushLeftMs -= TICK_MS;
-    if (this.#flushLeftMs < 0) this.client.disconnect();
-    else if (this.client.status === "ready") this.#sendHeartbeat().catch(this.#onError);
+  disconnect(): void {
+    clearInterval(this.#heartbeatTimer);
+    this.client.disconnect();
+    this.#subscriber.disconnect();
   }
 
   async #sendHeartbeat(): Promise<void> {

@@ -26,9 +26,9 @@ export async function fleet({ onTestFinished } = vitest, redisOptions = {}) {
       return server;
     },
     /** A worker with two threads in a process of its own, which can be killed. */
-    async machine() {
+    async machine(options = {}) {
       const script = fileURLToPath(new URL("./machine.js", import.meta.url));
-      const args = [script, TASKS.href, JSON.stringify({ ...where, lockMs: 2000 })];
+      const args = [script, TASKS.href, JSON.stringify({ ...where, lockMs: 2000, ...options })];
       const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
       onTestFinished(() => kill(child));
       await printed(child, "serving");
