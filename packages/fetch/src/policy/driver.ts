@@ -22,7 +22,7 @@ export interface Driver<Response, Result> {
   acquireAgain(): Promise<Turn | false> | undefined;
   /** The last thing before an attempt leaves. */
   beforeSend?(hop: Hop): unknown;
-  /** Never rejects. */
+  /** A failure of the network is part of the reply. If this rejects, a write ends `unknown`. */
   send(hop: Hop, limits: Limits, turn: Turn | undefined): Promise<Reply<Response>>;
   /** The user's judge for the answer to `hop`, if there is one. */
   judgeOf(hop: Hop, limits: Limits): ((response: Response) => unknown) | undefined;

@@ -47,6 +47,8 @@ class Exchange<Response, Result> {
   private unauthorized = false;
   /** The throttle blames the server for the last attempt, so it is not counted. */
   private excused = false;
+  /** A hop has been handed to the driver, and `judgement` does not yet take it into account. */
+  private unjudged = false;
   /** What is left of `totalTimeoutMs`. */
   private leftMs: number;
   private firstStartedAt: number | undefined = undefined;
@@ -69,6 +71,7 @@ class Exchange<Response, Result> {
         let hop = isThenable(preparing) ? await preparing : preparing;
         const limits = this.startAttempt();
         for (;;) {
+          this.unjudged = true;
           const reply = await this.driver.send(hop, limits, this.turn);
           const judging = this.judgeReply(hop, reply, limits);
           if (judging) await judging;
@@ -138,6 +141,7 @@ class Exchange<Response, Result> {
     const doubted = call.write && this.policy.doubts.has(call.key);
     const evidence: Evidence<Response> = { hop, reply, ruling, doubted, likeFetch: this.driver.habits.likeFetch };
     this.judgement = judge(call, before, evidence);
+    this.unjudged = false;
     const { next, meaning, failure } = this.judgement;
     if (!reply.finish || next !== "end" || meaning.applied !== "yes" || failure) return;
     // The body of a success is now streamed to the user's `read`. It can still fail, so it is judged again at its end.
@@ -204,13 +208,15 @@ class Exchange<Response, Result> {
     this.judgement = { ...judgement, reply, failure: judgement.failure ?? reply.failure };
   }
 
-  /** Ends the request for an abort, or for an error that one of the user's functions threw. */
+  /** Ends the request for an abort, an error from one of the user's functions, or an answer that could not be handled. */
   private abandon(error: unknown): void {
     const { call, judgement } = this;
     this.turn?.release();
     call.body?.close?.();
     judgement.reply.discard?.();
-    const state = !call.write && judgement.state === "ok" ? "failed" : judgement.state;
+    let { state } = judgement;
+    if (this.unjudged && state !== "ok") state = call.write ? "unknown" : "failed";
+    else if (!call.write && state === "ok") state = "failed";
     this.judgement = { ...judgement, state, failure: { error, kind: "final" } };
   }
 }
