@@ -9,6 +9,8 @@ const OUTCOME_BYTES = 1024;
  * except what the reader is waiting for: that has to go on, or nothing would ever be handed over.
  */
 export class Backlog {
+  /** Items that the reader's next one may be waiting for, so they go on as it does. */
+  readonly awaited = new Set<number>();
   private bytes = 0;
   /** Outcomes handed over so far. In input order, it is also the index of the next. */
   private handedOver = 0;
@@ -42,7 +44,7 @@ export class Backlog {
 
   /** Whether item `index` has to wait. */
   blocks(index: number): boolean {
-    return this.bytes > this.limit && index !== this.favoured && !(this.inOrder && index === this.handedOver);
+    return this.bytes > this.limit && index !== this.favoured && !this.isNeeded(index);
   }
 
   /** Resolves when item `index` may try for a slot again. */
@@ -97,6 +99,10 @@ export class Backlog {
     this.review();
   }
 
+  private isNeeded(index: number): boolean {
+    return this.inOrder && (index === this.handedOver || this.awaited.has(index));
+  }
+
   private review(): void {
     const { pausedBodies, waitingToSend } = this;
     if (!pausedBodies.size && !waitingToSend.size) return;
@@ -106,7 +112,9 @@ export class Backlog {
       return;
     }
     if (this.inOrder) for (const waiting of [pausedBodies, waitingToSend]) wake(waiting, this.handedOver);
-    const starved = this.inOrder ? this.queued.has(this.handedOver) : this.finished === this.handedOver;
+    const starved = this.inOrder
+      ? [this.handedOver, ...this.awaited].some((index) => this.queued.has(index))
+      : this.finished === this.handedOver;
     if (starved && this.favoured < 0 && pausedBodies.size) {
       this.favoured = Math.min(...pausedBodies.keys());
       wake(pausedBodies, this.favoured);

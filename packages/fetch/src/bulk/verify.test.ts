@@ -83,13 +83,50 @@ describe.concurrent("verify", () => {
     serve,
     expect,
   }) => {
-    const { server, posts, verify } = await serve({}, { script: () => 504 });
+    const { server, posts, verify } = await serve({}, { script: ({ body }) => (body === "fine" ? undefined : 504) });
     const streamed = { ...posts("b")[0], body: new Blob(["b"]).stream() };
-    const outcomes = await fetchAll([...posts("a"), streamed], { verify, verifyAfterMs: 0, maxAttempts: 3 }).toArray();
+    const options = { verify, verifyAfterMs: 0, maxAttempts: 3 };
+    const [, ...outcomes] = await fetchAll([...posts("fine", "a"), streamed], options).toArray();
     expect(outcomes).toMatchObject(
       [3, 1].map((attempts) => ({ state: "failed", attempts, error: { state: "failed" } })),
     );
-    expect(server.received).toHaveLength(4);
+    expect(server.received).toHaveLength(5);
+  });
+
+  test.for<[string, string | undefined, string[], string]>([
+    ["is lost too", "apply-500", ["unknown", "unknown", "unknown"], "sent again as a trial"],
+    ["is answered", undefined, ["ok", "unknown", "unknown"], "known to be applied"],
+  ])("that is mistyped, with no write ok, costs one resend, which %s", async (row, { serve, expect }) => {
+    const [, later, expected, reason] = row;
+    const { posts, stored } = await serve({}, { script: ({ visit }) => (visit === 1 ? "apply-500" : later) });
+    const outcomes = await fetchAll(posts("a", "b", "c"), { verify: () => false, verifyAfterMs: 0 }).toArray();
+    expect([states(outcomes).sort(), stored().length]).toEqual([expected, 4]);
+    expect(outcomes.find(({ error }) => error).error.message).toContain(reason);
+  });
+
+  test.for(["apply-500", undefined])(
+    "that is right settles every write, with none ok at first and resends ending in %s",
+    async (later, { serve, expect }) => {
+      const { posts, stored, verify } = await serve({}, { script: ({ visit }) => (visit === 1 ? 504 : later) });
+      const outcomes = await fetchAll(posts("a", "b", "c"), { verify, verifyAfterMs: 0 }).toArray();
+      expect([states(outcomes), stored().sort()]).toEqual([Array(3).fill("ok"), ["a", "b", "c"]]);
+    },
+  );
+
+  test("tries another write if the first to be resent is rejected", async ({ serve, expect }) => {
+    const answers = [504, 504, 504, 422];
+    const { posts, verify } = await serve({}, { script: () => answers.shift() });
+    const outcomes = await fetchAll(posts("a", "b", "c"), { verify, verifyAfterMs: 0 }).toArray();
+    expect(states(outcomes).sort()).toEqual(["failed", "ok", "ok"]);
+  });
+
+  test("is not left waiting for a write that waits for the reader", async ({ serve, expect }) => {
+    const { server, posts, verify } = await serve({ a: 504 });
+    const requests = [...posts("a"), server.url, server.url, ...posts("b")];
+    const seen = [];
+    const options = { verify, verifyAfterMs: 0, concurrency: 1, maxBufferedBytes: 1 };
+    for await (const { state } of fetchAll(requests, options)) seen.push(state);
+    expect(seen).toEqual(Array(4).fill("ok"));
   });
 
   test("holds back a later PATCH to the same URL", async ({ serve, expect }) => {
