@@ -8,9 +8,15 @@ export const ROW_TOO_LARGE = `the row is larger than the limit of ${MAX_ROW_SIZE
 export const MAX_ROW_CELLS = 100_000;
 export const ROW_TOO_WIDE = "the row has more than the limit of 100,000 cells";
 
+/** The input's columns in a workbook that is written. The rest of Excel's 16,384 are left for the result's. */
+export const MAX_WORKBOOK_COLUMNS = 14_000;
+
 export const MAX_JSON_DEPTH = 500;
-/** The names and values in one row, at every depth. A number of two bytes can take fifty once it is parsed. */
-export const MAX_JSON_VALUES = 1_000_000;
+/**
+ * The names and values in one row, at every depth. Each can take a few hundred bytes while the row is checked and sent,
+ * and this many fit in a heap of 128 MB, whatever their shape.
+ */
+export const MAX_JSON_VALUES = 250_000;
 
 /** One response, after decompression. */
 export const MAX_BODY_BYTES = 64 * MIB;

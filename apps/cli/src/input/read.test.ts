@@ -17,6 +17,8 @@ function refuses(name: string, cases: [string, string | Uint8Array, RegExp, stri
   });
 }
 
+const wideRow = (fields: number) => `{${Array.from({ length: fields }, (_, at) => `"field${at}":${at}.50`)}}`;
+
 describe.concurrent("CSV", () => {
   const clean = 'id,name,amount\n007,"Núñez, José",1e5\n12345678901234567890,"two\nlines €",12.50\n';
   const bodies = [
@@ -108,8 +110,9 @@ describe.concurrent("CSV", () => {
     [
       "a huge row of numbers",
       `{"id":1,"b":[${"1.50,".repeat(2_800_000)}1]}`,
-      /line 1: .*limit of 1,000,000 names and values/,
+      /line 1: .*limit of 250,000 names and values/,
     ],
+    ["a huge row of fields", wideRow(490_000), /line 1: .*limit of 250,000 names and values/],
     ["a huge row of commas", `id,b\n1,x\n${",".repeat(2 ** 25)}`, /line 3: .*limit of 100,000 cells/],
   ])("exits with 2 for %s, in a small heap", async ([, content, message], { box, expect }) => {
     box.write("in", content);
@@ -119,6 +122,16 @@ describe.concurrent("CSV", () => {
       stdout: "",
       stderr: expect.stringMatching(message),
     });
+  });
+
+  test("takes a row with as many names and values as the limit, in a heap of 128 MB", async ({ box, expect }) => {
+    const server = await box.serve({ handle: () => ({ status: 204 }) });
+    const row = wideRow(125_000);
+    box.write("in.jsonl", row);
+    const env = { NODE_OPTIONS: "--max-old-space-size=128" };
+    const args = ["in.jsonl", "-X", "POST", "--url", server.url, "-u", "ann:a-password", "-o", "out.jsonl"];
+    expect(await box.run(args, { env })).toMatchObject({ code: 0 });
+    expect(server.received.map(({ body }) => body === row)).toEqual([true]);
   });
 
   test("keeps a quote inside a bare cell", async ({ box, expect }) => {

@@ -1,14 +1,15 @@
 import { existsSync, fstatSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import type { Note } from "@dogged/journal";
-import { Refusal } from "../errors.js";
+import { badLine, Refusal } from "../errors.js";
 import { readRows } from "../input/read.js";
 import type { Row } from "../input/row.js";
 import type { History } from "../journal/history.js";
 import { digest } from "../journal/records.js";
 import type { Options } from "../options.js";
 import { columnsOf } from "../output/columns.js";
-import { isTable } from "../output/format.js";
+import { isTable, mostColumnsIn } from "../output/format.js";
+import { number } from "../report/words.js";
 import { type Builder, type Built, type Item, isWrite } from "../request/build.js";
 import { maskTemplate } from "../secrets.js";
 import { type Counts, noCounts } from "../states.js";
@@ -83,6 +84,15 @@ function taskOf({ item, preview }: Built, index: number, standing: Standing, { d
   return Object.assign({ index }, item, standing, dryRun && { input: preview() });
 }
 
+/** A table has a column for each field that any row has. One that cannot be written must be refused before the sending. */
+function addColumns(columns: Set<string>, row: Row, output: string): void {
+  const before = columns.size;
+  for (const name of columnsOf(row)) columns.add(name);
+  if (columns.size === before || columns.size <= mostColumnsIn(output)) return;
+  const cause = `the rows have more than the limit of ${number(mostColumnsIn(output))} columns for ${output}`;
+  throw badLine(row.line, `${cause}. Write JSON Lines instead, as with -o results.jsonl.`);
+}
+
 /** Reads and checks the whole input before anything is sent. */
 export async function makePlan(
   options: Options,
@@ -101,7 +111,7 @@ export async function makePlan(
     const tasks = rows.map((row, at) => {
       const built = builder.build(row);
       const standing = matcher.match(built, row.line);
-      if (columns) for (const name of columnsOf(row)) columns.add(name);
+      if (columns) addColumns(columns, row, output);
       writes ||= isWrite(built.item.method) && options.next === undefined;
       headers = headers === undefined || headers === built.item.headers ? built.item.headers : null;
       return taskOf(built, spool.count + at, standing, options);

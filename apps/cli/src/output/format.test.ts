@@ -6,6 +6,20 @@ import { parseLines, test, until } from "../../test/dogged.js";
 const typed = (type: string, body: string | Uint8Array) => ({ headers: { "content-type": type }, body });
 
 describe.concurrent("output", () => {
+  test.for([
+    ["out.xlsx", 9000, "14,000"],
+    ["out.csv", 60_000, "100,000"],
+  ] as const)("that would be too wide for %s stops the run first", async ([output, fields, limit], { box, expect }) => {
+    const server = await box.serve();
+    const row = (prefix: string) => `{${Array.from({ length: fields }, (_, at) => `"${prefix}${at}":1`)}}\n`;
+    box.write("in.jsonl", row("a") + row("b"));
+    expect(await box.run(["in.jsonl", "-X", "POST", "--url", server.url, "-o", output])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(`line 2: the rows have more than the limit of ${limit} columns for ${output}`),
+    });
+    expect(server.received).toEqual([]);
+  });
+
   test("is in input order, with each body in its own form", async ({ box, expect }) => {
     const replies = {
       "/json": typed("application/json", '{\n  "id": 12345678901234567890,\n  "n": [1.10, 1e5]\n}\n'),

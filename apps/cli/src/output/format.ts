@@ -1,5 +1,6 @@
 import type { OutputOptions } from "../flags/output.js";
 import type { Json } from "../json.js";
+import { MAX_ROW_CELLS, MAX_WORKBOOK_COLUMNS } from "../limits.js";
 import { number } from "../report/words.js";
 import type { Item } from "../request/build.js";
 import type { Result } from "../result.js";
@@ -22,6 +23,9 @@ export interface Format {
 export const isTable = (path = ""): boolean => /\.(csv|tsv|xlsx)$/i.test(path);
 
 export const isWorkbook = (path = ""): boolean => /\.xlsx$/i.test(path);
+
+/** The most columns of the input that a table of this name can have. */
+export const mostColumnsIn = (path: string): number => (isWorkbook(path) ? MAX_WORKBOOK_COLUMNS : MAX_ROW_CELLS);
 
 function jsonLines({ pick }: OutputOptions): Format {
   const row = jsonRows(pick);
