@@ -22,23 +22,11 @@ export interface Call {
   target?: string | undefined;
 }
 
-/** An id that is held for one call, until `release`. */
-export interface Hold {
-  entry: Entry;
-  /** The earlier result, if it stands and nothing is to be sent. */
-  standing: (ResultRecord & CallResult) | undefined;
-  /** That result was recorded since the journal was opened. */
-  isRecent: boolean;
-  /** Throws if sending now would undo a later write. */
-  checkOrder(): void;
-  release(): void;
-}
-
 export interface CallsOptions {
   retryFailed?: boolean | undefined;
   /** Records before this offset do not count. */
   since?: number | undefined;
-  /** To mask in what is stored, besides each call's own credentials. */
+  /** To mask in what is stored or digested, besides each call's own credentials. */
   secrets?: string[] | undefined;
 }
 
@@ -50,6 +38,38 @@ const anId: Rule = [
 function rowOf(id: Id): string {
   check("id", id, anId);
   return digest(`call:${id}`);
+}
+
+/** An id that is held for one call, until `release`. Thousands may be queued, so it is a class and holds no closures. */
+export class Hold {
+  constructor(
+    private readonly calls: Calls,
+    readonly id: Id,
+    readonly entry: Entry,
+    /** The earlier result, if it stands and nothing is to be sent. */
+    readonly standing: (ResultRecord & CallResult) | undefined,
+    /** Where the id's last record was when it was taken, if it had one. */
+    private readonly offset: number | undefined,
+  ) {}
+
+  /** The earlier result was recorded since the journal was opened. */
+  get isRecent(): boolean {
+    return this.offset !== undefined && this.offset >= this.calls.file.length;
+  }
+
+  /** Throws if sending now would undo a later write. */
+  checkOrder(): void {
+    const { file } = this.calls;
+    const { id: target, order = 0 } = this.entry.identity;
+    const appliedAt = this.offset !== undefined && target && file.history.appliedAt(target);
+    if (!appliedAt || (file.resultAt(appliedAt).order ?? 0) <= order) return;
+    const message = `${JSON.stringify(this.id)} was not sent again, because it would undo a later write to the same URL.`;
+    throw new JournalError("SUPERSEDED", message);
+  }
+
+  release(): void {
+    this.calls.release(this.entry.identity.row);
+  }
 }
 
 /** Matches a program's calls to the journal by their ids. */
@@ -90,7 +110,7 @@ export class Calls {
     try {
       return this.#match(row, call);
     } catch (error) {
-      this.#release(row);
+      this.release(row);
       throw error;
     }
   }
@@ -116,21 +136,12 @@ export class Calls {
     }
     const last = isChanged ? undefined : recorded;
     const isDue = !last || isUnfinished(last) || (retryFailed && last.state === "failed" && offset < file.length);
-    return {
-      entry: new Entry(file, identity, isWrite, last),
-      standing: isDue ? undefined : last,
-      isRecent: offset >= file.length,
-      checkOrder() {
-        const appliedAt = recorded && identity.id && file.history.appliedAt(identity.id);
-        if (!appliedAt || (file.resultAt(appliedAt).order ?? 0) <= (identity.order ?? 0)) return;
-        const message = `${JSON.stringify(id)} was not sent again, because it would undo a later write to the same URL.`;
-        throw new JournalError("SUPERSEDED", message);
-      },
-      release: () => this.#release(row),
-    };
+    const entry = new Entry(file, identity, isWrite, last);
+    return new Hold(this, id, entry, isDue ? undefined : last, recorded && offset);
   }
 
-  #release(row: string): void {
+  /** Passes the row on to the next call that waits for it. */
+  release(row: string): void {
     const next = this.#held.get(row)?.shift();
     if (next) next();
     else this.#held.delete(row);

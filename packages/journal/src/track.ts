@@ -56,12 +56,11 @@ class TrackedEntry implements RequestEntry {
 
   constructor(
     private readonly hold: Hold,
-    id: Id,
     private readonly url: string,
     /** The request's credentials, to mask where its answer echoes them. */
     private readonly secrets: string[],
   ) {
-    this.earlier = hold.standing && { ...outcomeOf(hold.standing, id, url), isRecent: hold.isRecent };
+    this.earlier = hold.standing && { ...outcomeOf(hold.standing, hold.id, url), isRecent: hold.isRecent };
   }
 
   get key(): string | undefined {
@@ -113,6 +112,7 @@ export function track(calls: Calls, request: TrackedRequest): RequestEntry | Pro
   const { id, method, url, headers, body, json, write } = request;
   if (id === undefined)
     throw new TypeError("With a journal, each request needs an id: give it one, or use the id option");
+  const { secrets = [] } = calls.options;
   const fingerprint = new Fingerprint();
   const address = fingerprint.query(url);
   const head = `${method} ${address}\n${fingerprint.headers(headers)}\n\n`;
@@ -121,13 +121,13 @@ export function track(calls: Calls, request: TrackedRequest): RequestEntry | Pro
   function open(hold: Hold): RequestEntry {
     try {
       if (!hold.standing) hold.checkOrder();
-      return new TrackedEntry(hold, id as Id, url, [...fingerprint.secrets, ...(calls.options.secrets ?? [])]);
+      return new TrackedEntry(hold, url, fingerprint.secrets.concat(secrets));
     } catch (error) {
       hold.release();
       throw error;
     }
   }
   return andThen(json === undefined ? fingerprint.body(body) : fingerprint.value(json), (content) =>
-    andThen(calls.hold({ id, asks: head + content, isWrite: write, target }), open),
+    andThen(calls.hold({ id, asks: redact(head + content, secrets), isWrite: write, target }), open),
   );
 }

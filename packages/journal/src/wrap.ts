@@ -65,7 +65,8 @@ export function createWrap(calls: Calls): Journal["wrap"] {
       const fingerprint = new Fingerprint();
       const asks = fingerprint.value(input);
       const secrets = maskable(fingerprint.secrets);
-      const { entry, standing, release } = await calls.hold({ id, asks, isWrite: !repeatable });
+      const hold = await calls.hold({ id, asks, isWrite: !repeatable });
+      const { entry, standing } = hold;
       try {
         checkTask(id, task);
         if (standing) return replay(id, standing);
@@ -88,7 +89,7 @@ export function createWrap(calls: Calls): Journal["wrap"] {
         if (stored.error) throw new RecordedError(stored.error, "ok", undefined);
         return value;
       } finally {
-        release();
+        hold.release();
       }
     };
   }

@@ -98,6 +98,46 @@ describe.concurrent("--next", () => {
     expect(box.read("out.jsonl.journal")).not.toContain("s3cret-key");
   });
 
+  test.for([
+    ["a whole URL", "{body.url}"],
+    ["a path", "{body.path}"],
+  ])("an export carries on, though %s of the next page holds an {env:NAME}", async ([, next], { box, api }) => {
+    const env = { ACCOUNT: "0123456789abcdef0123" };
+    const server = await api((call, response) => {
+      if (server.calls.length === 2) return void response.writeHead(400).end();
+      const { data, next } = cursorPage(call);
+      const path = next && `${call.path}?from=${next}`;
+      return { data, path, url: path && server.url + path };
+    });
+    const args = [
+      `${server.url}/accounts/{env:ACCOUNT}/items`,
+      "--next",
+      next,
+      "--each",
+      "body.data",
+      "-o",
+      "out.jsonl",
+    ];
+    expect(await box.run(args, { env })).toMatchObject({ code: 1 });
+    expect(await box.run(args, { env })).toMatchObject({ code: 0 });
+    expect(numbersOf(box.results())).toEqual(range(25));
+    expect(server.calls.map(({ path }) => path)).toEqual(Array(4).fill(`/accounts/${env.ACCOUNT}/items`));
+    expect(box.read("out.jsonl.journal")).not.toContain(env.ACCOUNT);
+  });
+
+  test.for([
+    ["query", ["?k={env:API_KEY}"]],
+    ["body", ["", "-d", '{"k": "{env:API_KEY}"}', "--repeatable"]],
+  ] as const)("an export carries on under a new credential in its %s", async ([, [query, ...flags]], { box, api }) => {
+    const server = await api((call, response) =>
+      server.calls.length === 2 ? void response.writeHead(400).end() : cursorPage(call),
+    );
+    const args = [`${server.url}/${query}`, ...flags, ...BY_CURSOR, "-o", "out.jsonl"];
+    expect(await box.run(args, { env: { API_KEY: "old-s3cret" } })).toMatchObject({ code: 1 });
+    expect(await box.run(args, { env: { API_KEY: "new-s3cret" } })).toMatchObject({ code: 0 });
+    expect([numbersOf(box.results()), server.calls.length]).toEqual([range(25), 4]);
+  });
+
   test("a failed page is an error; a rerun goes on from it; a finished export is fetched afresh", async ({
     box,
     api,

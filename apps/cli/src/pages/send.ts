@@ -5,6 +5,7 @@ import type { Delivery, Job } from "../job/job.js";
 import type { Json } from "../json.js";
 import { type Result, resultOf } from "../result.js";
 import { type Listing, PageRules } from "./rules.js";
+import { unmask } from "./unmask.js";
 
 async function* listings({ plan }: Job): AsyncGenerator<Listing> {
   for await (const task of plan.toSend) {
@@ -29,7 +30,8 @@ function withoutSecrets(url: string, base: string, listing: Listing, { plan, bui
 export async function* sendPages(job: Job): AsyncGenerator<Delivery> {
   const { options, builder, recorder, stopper } = job;
   const rules = new PageRules(options);
-  const journal = recorder.calls(builder.secrets.filter((secret) => !builder.showsInAnswers.includes(secret)));
+  const hidden = builder.secrets.filter((secret) => !builder.showsInAnswers.includes(secret));
+  const journal = recorder.calls(hidden);
   const run = paginateAll<Listing, Json>(listings(job), {
     ...fetchOptions<RequestSpec>(job),
     maxPending: undefined,
@@ -37,7 +39,8 @@ export async function* sendPages(job: Job): AsyncGenerator<Delivery> {
     items: rules.items,
     async next(page, info) {
       const next = await rules.next?.(page, info);
-      return typeof next === "string" ? withoutSecrets(next, page.url, info.input, job) : next;
+      if (typeof next !== "string") return next;
+      return withoutSecrets(unmask(next, page.url, info.input.url, hidden), page.url, info.input, job);
     },
   });
   stopper.onStop(() => run.stop());
