@@ -84,7 +84,7 @@ test("after break, onOutcome still hears what became of every write", async () =
     await arrived(server, 2);
     break;
   }
-  await vi.waitFor(() => expect(heard).toEqual(["ok", "unknown", "unsent", "unsent"]));
+  await expect.poll(() => heard).toEqual(["ok", "unknown", "unsent", "unsent"]);
 });
 
 test.each(["onOutcome", "onProgress"])("when %s throws, the batch stops and loses no outcome", async (name) => {

@@ -4,7 +4,7 @@ import { constant } from "@dogged/backoff";
 import { seeded } from "@dogged/flaky";
 import { createThrottle } from "@dogged/throttle";
 import { expect, test, vi } from "vitest";
-import { brisk, collect, faulty, flaky, one, range, serve } from "../../test/support.js";
+import { brisk, collect, faulty, flaky, one, range, serve, useFakeTime } from "../../test/support.js";
 import * as browser from "../browser.js";
 import { createFetch, fetchAll, HttpError } from "../index.js";
 
@@ -112,13 +112,12 @@ test("a request that waits to retry holds no slot", async () => {
 });
 
 test("time in the queue does not count against a timeout", async () => {
-  const server = await flaky({ latencyMs: 60 });
-  const options = { concurrency: 1, maxAttempts: 1, timeoutMs: 1500, totalTimeoutMs: 1500 };
-  const outcomes = await fetchAll(
-    range(30).map(() => server.url),
-    options,
-  ).toArray();
-  expect(outcomes.filter(({ state }) => state !== "ok")).toEqual([]);
+  useFakeTime();
+  const fetch = () => new Promise((resolve) => setTimeout(resolve, 60, new Response()));
+  const options = { fetch, concurrency: 1, maxAttempts: 1, timeoutMs: 100, totalTimeoutMs: 100 };
+  const outcomes = fetchAll(Array(30).fill("http://127.0.0.1/"), options).toArray();
+  await vi.advanceTimersByTimeAsync(30 * 100);
+  expect((await outcomes).map(({ state }) => state)).toEqual(Array(30).fill("ok"));
 });
 
 test("PUTs to one URL go in input order, even when the first is retried", async () => {
@@ -151,7 +150,7 @@ test("the source is read no further than maxPending ahead", async () => {
   async function* urls() {
     for (;;) yield `${server.url}/${read++}`;
   }
-  const run = fetchAll(urls(), { maxPending: 50 });
+  const run = fetchAll(urls(), { maxPending: 50, hedge: false });
   run.next();
   await vi.waitFor(() => expect(server.received).toHaveLength(50), 20_000);
   expect(read).toBe(50);

@@ -2,7 +2,7 @@ import { constant } from "@dogged/backoff";
 import { startFlaky } from "@dogged/flaky";
 import { retry } from "@dogged/retry";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { brisk, clients, closedPort, faulty, flaky, serve } from "../../test/support.js";
+import { brisk, clients, closedPort, faulty, flaky, serve, useFakeTime } from "../../test/support.js";
 import { createFetch, ensureOk } from "../index.js";
 
 const post = { method: "POST", body: "row" };
@@ -41,10 +41,12 @@ describe.each(clients)("%s", (_, send) => {
   });
 
   test("a POST that times out is sent once, and unknown", async () => {
-    const server = await faulty("apply-hang");
+    useFakeTime();
+    const receive = vi.fn(() => vi.advanceTimersByTime(1000));
+    const server = await serve(receive);
     const { state, error } = await send(server.url, post, { timeoutMs: 1000 });
     expect([state, error.name, error.retryable]).toEqual(["unknown", "TimeoutError", false]);
-    expect(server.applied).toHaveLength(1);
+    expect(receive).toHaveBeenCalledTimes(1);
   });
 
   test("a POST that is aborted in flight is unknown", async () => {

@@ -34,7 +34,7 @@ test("it queues nothing, unless it is given a throttle", async () => {
   const call = (retrying) => range(300).map(() => retrying("http://127.0.0.1/", { signal }));
   const free = call(createFetch({ fetch: base }));
   const held = call(createFetch({ fetch: base, throttle: createThrottle({ concurrency: 2 }) }));
-  await vi.waitFor(() => expect(base).toHaveBeenCalledTimes(302));
+  await expect.poll(() => base.mock.calls.length).toBe(302);
   controller.abort(reason);
   // Even a fetch that ignores its signal cannot hold the caller.
   for (const ended of await Promise.allSettled([...free, ...held])) expect(ended.reason).toBe(reason);
