@@ -92,6 +92,11 @@ describe("a cut download resumes", () => {
     ]);
   });
 
+  test("after a judge has called its headers ok", async () => {
+    const server = await scripted(whole(ETAG, 1000), rest(ETAG));
+    expect(await download(server, { judge: () => "ok" })).toMatchObject({ value: FILE, reads: ["whole"] });
+  });
+
   test("by an old date, where there is no ETag", async () => {
     const server = await scripted(whole(OLD_DATE, 1000), rest());
     expect(await download(server)).toMatchObject({ value: FILE, reads: ["whole"] });
@@ -207,4 +212,9 @@ describe("a read that waits for the rest", () => {
     expect(state).toBe("failed");
     await expect.poll(() => reads).toEqual(["failed"]);
   });
+});
+
+test.each([204, 304])("a %d to the request for a download's rest is not taken for the file", async (status) => {
+  const server = await scripted(whole(ETAG, 1000), () => ({ status }), whole(ETAG));
+  expect(await download(server)).toMatchObject({ value: FILE, reads: ["failed", "whole"] });
 });

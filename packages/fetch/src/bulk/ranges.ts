@@ -5,8 +5,8 @@ type Head = Pick<BufferedResponse, "status" | "header">;
 
 /** A file could change again within the second of its date, so only a date this much older than the answer names it. */
 const STRONG_DATE_AGE_MS = 60_000;
-/** What servers answer to a range that they cannot give. */
-const RANGE_REFUSALS = [400, 412, 416, 501];
+/** What servers answer to a range that they cannot give, or to an `If-Range` that they take for another condition. */
+const RANGE_REFUSALS = [204, 304, 400, 412, 416, 501];
 
 /** What identifies the exact bytes of a body. */
 export interface Version {

@@ -83,7 +83,9 @@ function meaningOf({ hop, reply, ruling, doubted }: Evidence<unknown>): Meaning 
   if (ruling) {
     const reason = ruling.reason ?? (ruling.kind === "ok" ? undefined : `Judged ${ruling.kind}`);
     const retryAfterMs = ruling.retryAfterMs || meaning.retryAfterMs || waitMs(status, headers);
-    return { ...meaning, ...RULINGS[ruling.kind], reason, retryAfterMs, fatal: false, imitable: false };
+    const ruled = { ...meaning, ...RULINGS[ruling.kind], reason, retryAfterMs, fatal: false, imitable: false };
+    // Under `read`, a success is judged by its headers, and its body may be cut afterwards.
+    return cut && ruling.kind === "ok" ? { ...ruled, transient: true } : ruled;
   }
   // A read has its answer in any 3xx. For a write, only 303 says that it was carried out.
   if (status >= 300 && status < 400) return { ...meaning, applied: !write || status === 303 ? "yes" : "unknown" };
