@@ -11,14 +11,14 @@ export class PageError extends Error {
   /** The page's address, from which a new `paginate` can carry on. It is kept out of logs, as it may hold a secret. */
   declare readonly url: string;
   declare readonly response: BufferedResponse | undefined;
-  /** False when the page was asked for by a write that may have been applied. */
+  /** False when this page or an earlier one was asked for by a write, which reading the listing again would repeat. */
   declare readonly retryable?: false;
 
-  constructor({ number, url, response, error }: PageOutcome<unknown, unknown>) {
+  constructor({ number, url, response, error }: PageOutcome<unknown, unknown>, afterWrite = false) {
     super(`Page ${number} failed: ${error instanceof Error ? error.message : error}`, { cause: error });
     this.number = number;
     this.status = response?.status;
-    if (isFinal(error)) Object.assign(this, { retryable: false });
+    if (afterWrite || isFinal(error)) Object.assign(this, { retryable: false });
     Object.defineProperties(this, { url: { value: url }, response: { value: response } });
   }
 }

@@ -297,3 +297,36 @@ test("a page by a write that may have been applied stops an outer retry", async 
   const pages = paginate({ url: "http://127.0.0.1/", method: "POST" }, { fetch });
   await expect(collect(pages)).rejects.toMatchObject({ name: "PageError", retryable: false });
 });
+
+test.each([
+  [undefined, false],
+  [true, undefined],
+])("so does a page that has no items, unless its POST is repeatable (%s)", async (repeatable, retryable) => {
+  const beforeSend = vi.fn();
+  const options = { fetch: async () => Response.json({}), beforeSend };
+  const error = await collect(paginate({ url: "http://127.0.0.1/", method: "POST", repeatable }, options)).catch(
+    (thrown) => thrown,
+  );
+  expect([error.name, error.retryable, beforeSend.mock.calls.length]).toEqual(["PageError", retryable, 1]);
+});
+
+test("a listing that the source hands over after a stop is one unsent page", async () => {
+  const fetch = vi.fn(async () => Response.json([]));
+  async function* source() {
+    run.stop();
+    yield "http://127.0.0.1/";
+  }
+  const run = paginateAll(source(), { fetch });
+  expect(await collect(run)).toMatchObject([{ index: 0, number: 1, state: "unsent" }]);
+  expect(fetch).not.toHaveBeenCalled();
+});
+
+test("a Host header does not follow a listing to another origin", async () => {
+  const other = await api(() => ({}));
+  const first = await api(() => ({ link: `<${other.url}>; rel="next"` }));
+  await collect(paginate(first.url, { headers: { host: "first.test" } }));
+  expect([first, other].map(({ received }) => received[0].headers.host)).toEqual([
+    "first.test",
+    new URL(other.url).host,
+  ]);
+});

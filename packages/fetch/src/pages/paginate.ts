@@ -54,10 +54,13 @@ export function readPages<Item, Input extends PageRequest>(
     index === current ? Math.min(maxPending, Math.ceil(maxBufferedBytes / pageBytes)) : 0;
   const shared: Shared<Item, Input> = { items, next, last, channel, requests, roomAhead };
 
+  function open(input: Input, index: number) {
+    return { held: [] as PageOutcome<Item, Input>[], rest: readListing(input, index, shared) };
+  }
+
   /** Reads a listing until it ends or the reader gets to it. */
   async function begin(input: Input, { index }: { index: number }) {
-    const rest = readListing(input, index, shared);
-    const held: PageOutcome<Item, Input>[] = [];
+    const { held, rest } = open(input, index);
     while (index > current) {
       if (heldBytes >= maxBufferedBytes) await new Promise<void>((resolve) => waiting.push(resolve));
       else {
@@ -74,13 +77,14 @@ export function readPages<Item, Input extends PageRequest>(
   async function* deliver(): AsyncGenerator<PageOutcome<Item, Input>, void> {
     try {
       for await (const listing of listings) {
-        if (listing.state !== "ok") throw listing.error;
-        for (const page of listing.value.held) {
+        // An input that the source handed over after a stop was not begun. Reading it now gives its unsent page.
+        const { held, rest } = listing.state === "ok" ? listing.value : open(listing.input, listing.index);
+        for (const page of held) {
           heldBytes -= sizeOf(page.response);
           yield checked(page);
         }
         wakeAll();
-        for await (const page of listing.value.rest) yield checked(page);
+        for await (const page of rest) yield checked(page);
         current++;
         wakeAll();
       }
@@ -112,10 +116,17 @@ export function readItems<Item>(
   options: PaginateOptions<Item>,
 ): AsyncGenerator<Item, void> {
   check("request", request, aPageRequest);
-  const pages = readPages(fetchAll, [request], options);
+  checkOptions({ beforeSend: options.beforeSend }, { beforeSend: aFunction });
+  let rerunWritesTwice = false;
+  const beforeSend: typeof options.beforeSend = (info) => {
+    // A journal makes it safe to read the listing again.
+    rerunWritesTwice ||= info.write && !options.journal;
+    return options.beforeSend?.(info);
+  };
+  const pages = readPages(fetchAll, [request], { ...options, beforeSend });
   return (async function* () {
     for await (const page of pages) {
-      if (page.state !== "ok") throw new PageError(page);
+      if (page.state !== "ok") throw new PageError(page, rerunWritesTwice);
       for (const item of page.items) yield item;
     }
   })();

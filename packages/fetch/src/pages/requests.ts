@@ -1,7 +1,6 @@
-import { isCredentialHeader } from "@dogged/internal";
 import type { RequestSpec } from "../bulk/types.js";
 import type { HeadersSource } from "../policy/types.js";
-import { type HeaderMap, toHeaderMap } from "../request/header-map.js";
+import { type HeaderMap, staysAtOrigin, toHeaderMap } from "../request/header-map.js";
 import { parseUrl } from "../request/url.js";
 import type { NextPage, PageRequest } from "./types.js";
 
@@ -11,8 +10,8 @@ export interface PageSpec extends RequestSpec {
 
 export const isAddress = (value: unknown): value is string | URL => typeof value === "string" || value instanceof URL;
 
-const withoutCredentials = (headers: HeaderMap): HeaderMap =>
-  Object.fromEntries(Object.entries(headers).filter(([name]) => !isCredentialHeader(name)));
+const forAnotherOrigin = (headers: HeaderMap): HeaderMap =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !staysAtOrigin(name)));
 
 /** An absolute address with no fragment. The message leaves the text out, since it may hold a secret. */
 export function resolveUrl(address: string | URL, base?: string): URL {
@@ -68,7 +67,7 @@ export class PageRequests {
     this.headers = async (context) => {
       const isTrusted = this.#origins.has(parseUrl(context.url).origin);
       if (isTrusted) return source(context);
-      return withoutCredentials(toHeaderMap(await source({ ...context, unauthorized: false, refresh: false })));
+      return forAnotherOrigin(toHeaderMap(await source({ ...context, unauthorized: false, refresh: false })));
     };
   }
 
@@ -86,7 +85,7 @@ export class PageRequests {
       const changes = isAddress(next) ? { url: next } : next || {};
       const url = resolveUrl(changes.url ?? href, base);
       if (url.origin === origin && url.search.includes(MASK)) unmask(url, start);
-      const kept = url.origin === origin ? headers : withoutCredentials(headers);
+      const kept = url.origin === origin ? headers : forAnotherOrigin(headers);
       const replacesBody = "body" in changes || "json" in changes || changes.method?.toUpperCase() === "GET";
       return {
         ...first,

@@ -1,7 +1,6 @@
 import { graphqlOperation } from "@dogged/answers";
-import { isCredentialHeader } from "@dogged/internal";
 import type { Payload } from "../request/body.js";
-import { type HeaderMap, IDEMPOTENCY_KEY } from "../request/header-map.js";
+import { type HeaderMap, IDEMPOTENCY_KEY, staysAtOrigin } from "../request/header-map.js";
 import type { Call } from "./call.js";
 import type { Detour } from "./redirect.js";
 import type { Hop } from "./reply.js";
@@ -38,7 +37,7 @@ export function buildHop(
   const headers = { ...shared, ...call.headers };
   if (detour) {
     for (const name of Object.keys(headers)) {
-      const foreign = detour.leftOrigin && (name === "host" || isCredentialHeader(name));
+      const foreign = detour.leftOrigin && staysAtOrigin(name);
       if (foreign || (detour.asGet && BODY_HEADERS.includes(name))) delete headers[name];
     }
   }

@@ -1,3 +1,5 @@
+import { isCredentialHeader } from "@dogged/internal";
+
 /** Headers by lower-case name. Far cheaper to copy and to send than a `Headers`. */
 export type HeaderMap = Record<string, string>;
 
@@ -16,3 +18,6 @@ export function toHeaderMap(init: HeadersInit | undefined): HeaderMap {
     throw new TypeError("headers has an invalid name or value");
   }
 }
+
+/** Whether a header is left off when a server leads a request to another origin. */
+export const staysAtOrigin = (name: string): boolean => name === "host" || isCredentialHeader(name);
