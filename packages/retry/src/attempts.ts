@@ -25,7 +25,8 @@ const DEFAULT_MAX_WAIT_MS = 600_000;
 const askedWaitMs = (failure: unknown): number => retryAfterOf(failure) || retryAdvice(failure).retryAfterMs;
 
 function wantsRetry<T>(ending: Ending<T>, options: RetryOptions<T>): boolean | PromiseLike<boolean> {
-  if (!("error" in ending)) return options.retryOnResult?.(ending.result) ?? false;
+  if (!("error" in ending))
+    return options.retryOnResult ? !isFinal(ending.result) && options.retryOnResult(ending.result) : false;
   if (isFinal(ending.error)) return false;
   return options.retryOnError ? options.retryOnError(ending.error) : !retryAdvice(ending.error).final;
 }

@@ -23,7 +23,7 @@ export interface RetryOptions<T = unknown> {
    * @default every error, unless the server said not to or a timed-out attempt may still be running
    */
   retryOnError?: ((error: unknown) => boolean | PromiseLike<boolean>) | undefined;
-  /** Whether to retry a result. @default no result */
+  /** Whether to retry a result. One that has `retryable: false` never is. @default no result */
   retryOnResult?: ((result: T) => boolean | PromiseLike<boolean>) | undefined;
   /** Awaited before each wait. If it throws, so does the call. */
   onRetry?: ((event: RetryEvent<T>) => unknown) | undefined;

@@ -73,15 +73,16 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
 
   /** Ends everything. */
   abort(reason?: unknown): void {
-    // A retry's timeout may come through `AbortSignal.any`, which hides the retry's signal from `noteWrite`.
-    if (isOwnTimeout(reason)) Object.assign(reason, this.rerunFields());
+    this.forbidRetryOf(reason);
     this.signals.abort(reason);
     this.backlog.removeLimit();
   }
 
-  onWrite(): void {
+  onWrite(input: Input): void {
     // A journal makes it safe to run the batch again.
-    if (this.rerunWritesTwice || this.settings.journal) return;
+    if (this.settings.journal) return;
+    noteWrite((input as Partial<RequestSpec>).signal ?? undefined);
+    if (this.rerunWritesTwice) return;
     this.rerunWritesTwice = true;
     noteWrite(this.settings.signal);
   }
@@ -94,6 +95,11 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
   /** The error for a `toArray()` that was cut short. */
   cutShort(outcomes: FetchOutcome<Input, Value>[], cause: unknown): PoolError {
     return Object.assign(new PoolError(outcomes, cause), this.rerunFields());
+  }
+
+  /** A retry's timeout may come through `AbortSignal.any` or a `Request`, which hide the retry's signal from `noteWrite`. */
+  private forbidRetryOf(abortReason: unknown): void {
+    if (isOwnTimeout(abortReason)) Object.assign(abortReason, this.rerunFields());
   }
 
   private rerunFields(): { retryable?: false } {
@@ -156,6 +162,7 @@ export class Batch<Input, Value> implements Shared<Input, Value> {
     outcome: FetchOutcome<Input, Value>,
   ): FetchOutcome<Input, Value> {
     signals.unlink();
+    if (signals !== this.signals) this.forbidRetryOf(signals.aborted.reason);
     if (serialKey !== undefined) this.serial.leave(serialKey);
     return this.finish(outcome);
   }

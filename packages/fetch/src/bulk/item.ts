@@ -33,7 +33,7 @@ export interface Shared<Input, Value> extends Reception {
   readonly keys: SharedKeyGuard;
   readonly progress: Progress;
   /** Hears that a write is about to be sent. */
-  onWrite(): void;
+  onWrite(input: Input): void;
   /** Takes what each run of an item ends with. */
   afterRun(item: Item<Input, Value>, outcome: FetchOutcome<Input, Value>): FetchOutcome<Input, Value>;
 }
@@ -92,7 +92,7 @@ export class Item<Input, Value> implements Driver<Buffered, FetchOutcome<Input, 
     const { method, url, headers, payload } = hop;
     if (write) {
       this.batch.keys.check(index, hop);
-      this.batch.onWrite();
+      this.batch.onWrite(input);
     }
     if (payload) this.batch.backlog.noteRequest(payload);
     const { beforeSend } = this.batch.settings;

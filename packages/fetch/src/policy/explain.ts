@@ -1,7 +1,7 @@
 import { decorate, override } from "../response/decorate.js";
 import type { Call } from "./call.js";
 import type { Judgement } from "./judge.js";
-import { messageOf } from "./stated-error.js";
+import { messageOf, stateFields } from "./stated-error.js";
 import type { State } from "./types.js";
 
 /** What was made of a response, for `HttpError` and `ensureOk`. */
@@ -20,7 +20,13 @@ const FINDING = /* @__PURE__ */ Symbol.for("dogged.finding");
 export const findingOf = (response: object): Finding | undefined => Reflect.get(response, FINDING);
 
 export function attachFinding(response: object, finding: Finding): void {
-  decorate(response, (each) => override(each, FINDING, { value: finding }));
+  const { accepted, state } = finding;
+  // An outer retry may ask for another attempt on seeing the response's status, with no error to forbid it.
+  const isFinal = !accepted && state && stateFields(state).retryable === false;
+  decorate(response, (each) => {
+    override(each, FINDING, { value: finding });
+    if (isFinal) override(each, "retryable", { value: false });
+  });
 }
 
 /** Names the earlier attempt that left a write unknown, which the last attempt's error would hide. */

@@ -20,7 +20,18 @@ test("ensureOk knows a write's state from a clone of its response", async () => 
   expect(server.received).toHaveLength(1);
 });
 
-test("and from a response of the CommonJS build", async () => {
+test.each([
+  ["POST", 504, 1],
+  ["POST", 429, 3],
+  ["GET", 504, 3],
+])("a %s answered %d is sent %d times by a retry on its status", async (method, status, times) => {
+  const fetch = vi.fn(async () => new Response(null, { status }));
+  const send = () => createFetch({ fetch, maxAttempts: 1 })("http://127.0.0.1/", { method });
+  const response = await retry(send, { ...atOnce, retryOnResult: ({ ok }) => !ok });
+  expect([response.status, fetch.mock.calls.length]).toEqual([status, times]);
+});
+
+test("ensureOk knows a write's state from a response of the CommonJS build", async () => {
   const server = await faulty(500);
   const printed = await runProgram(`
     import { createRequire } from "node:module";
@@ -35,6 +46,7 @@ test.each([
   ["POST", 1],
   ["GET", 3],
 ])("a batch of %ss that an outer retry times out is sent %d times", async (method, times) => {
+  useFakeTime();
   const ways = [
     (run) => run.toArray(),
     async (run) => {
@@ -45,8 +57,9 @@ test.each([
     let sent = 0;
     const fetch = () => new Promise(() => sent++);
     const work = ({ signal }) => consume(fetchAll([{ url: "http://127.0.0.1/", method }], { fetch, signal }));
-    await expect(retry(work, { ...atOnce, timeoutMs: 20 })).rejects.toMatchObject({ name: "TimeoutError" });
-    expect(sent).toBe(times);
+    const ended = retry(work, { ...atOnce, timeoutMs: 1000 }).catch((error) => error.name);
+    await vi.advanceTimersByTimeAsync(5000);
+    expect([await ended, sent]).toEqual(["TimeoutError", times]);
   }
 });
 
@@ -99,6 +112,14 @@ test.each(
       for await (const _ of fetchAll([request], options)) await never();
     },
     "after a batch": (request, options) => fetchAll([request], options).toArray().then(never),
+    "after a batch whose request has the signal": (request, { fetch, signal }) =>
+      fetchAll([{ ...request, signal }], { fetch })
+        .toArray()
+        .then(never),
+    "during a batch whose Request has the signal": ({ url, method }, { fetch, signal }) => {
+      const hanging = (...args) => fetch(...args).then(never);
+      return fetchAll([new Request(url, { method, signal })], { fetch: hanging }).toArray();
+    },
     "after a single call": ({ url, method }, { fetch, signal }) =>
       createFetch({ fetch })(url, { method, signal }).then(never),
     "after a batch in an inner retry": (request, { fetch, signal }) =>
