@@ -35,6 +35,15 @@ describe.concurrent("--token-command", () => {
   });
 });
 
+test("a password that -u takes from a column is masked in the output and the journal", async ({ box, expect }) => {
+  const server = await box.serve({ handle: () => ({ status: 400, body: { message: "hush-hush has expired" } }) });
+  box.write("in.csv", "user,password\nann.lee,hush-hush\n");
+  const { stderr } = await box.run(["in.csv", "--url", server.url, "-u", "{user}:{password}", "-o", "out.jsonl"]);
+  expect(server.received[0].headers.authorization).toBe(`Basic ${btoa("ann.lee:hush-hush")}`);
+  expect(box.results()[0].input).toEqual({ user: "ann.lee", password: "***" });
+  expect(stderr + box.read("out.jsonl") + box.read("out.jsonl.journal")).not.toContain("hush");
+});
+
 test("certificates are checked before anything is sent", async ({ box, expect }) => {
   const [mine, other] = [await selfSigned(), await selfSigned()];
   const files = { cert: mine.cert, both: mine.cert + mine.key, other: other.key, text: "hello" };

@@ -26,12 +26,12 @@ export class HeaderSet {
 
   constructor(readonly line: number) {}
 
-  set(name: string, { sent, shown }: Rendered, fromRow: boolean): void {
+  set(name: string, { sent, shown, secrets = [] }: Rendered, fromRow: boolean): void {
     checkHeader(name, sent, this.line);
     const secret = isSecretHeader(name);
     this.sent[name] = sent;
     this.shown[name] = secret ? MASK : shown;
-    if (fromRow && secret) this.secrets.push(...secretsOfHeader(sent));
+    if (fromRow && secret) this.secrets.push(...secretsOfHeader(sent), ...secrets);
     else if (fromRow && name !== "content-type") this.own.push(`${name}:${shown}`);
   }
 }

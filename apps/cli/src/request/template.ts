@@ -18,6 +18,8 @@ export interface Place {
 export interface Rendered {
   sent: string;
   shown: string;
+  /** Secrets that `sent` holds in an encoded form, as they were before that. */
+  secrets?: string[];
 }
 
 export interface Template {

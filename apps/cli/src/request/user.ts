@@ -4,14 +4,18 @@ import { compile, type Template } from "./template.js";
 
 export const basicAuthorization = (pair: string): string => `Basic ${Buffer.from(pair).toString("base64")}`;
 
+/** An API key often stands as the user, with no password. */
+const secretOf = (pair: string): string => pair.slice(pair.indexOf(":") + 1) || pair.slice(0, -1);
+
 /** The `Authorization` header for `-u user:password`. Either half may hold `{column}` or `{env:NAME}`. */
 export function userTemplate(flag: string): Template & { source: string } {
   const pair = compile(flag, () => toText);
-  const render: Template["render"] = (row) => ({ sent: basicAuthorization(pair.render(row).sent), shown: MASK });
+  const render: Template["render"] = (row) => {
+    const { sent } = pair.render(row);
+    return { sent: basicAuthorization(sent), shown: MASK, secrets: [secretOf(sent)] };
+  };
   if (pair.names.length > 0) return { ...pair, source: "", render };
 
   const { sent } = pair.render({ line: 1, value: {} });
-  // An API key often stands as the user, with no password.
-  const secret = sent.slice(sent.indexOf(":") + 1) || sent.slice(0, -1);
-  return { ...pair, secrets: [...pair.secrets, secret], source: basicAuthorization(sent), render };
+  return { ...pair, secrets: [...pair.secrets, secretOf(sent)], source: basicAuthorization(sent), render };
 }
