@@ -123,18 +123,19 @@ describe.concurrent("--verify", () => {
 
 const ROWS = 5000;
 const KILLS = 8;
+/** Nine processes run in turn, and on a crowded machine each gets a small share of a core. This only ends a hang. */
+const HANG_MS = 600_000;
 
-test("5,000 POSTs through eight kills, and 504s before, during and after applying, are each applied once", async ({
-  box,
-  expect,
-  onTestFinished,
-}) => {
+test("5,000 POSTs through eight kills, and 504s before, during and after applying, are each applied once", {
+  timeout: HANG_MS,
+}, async ({ box, expect, onTestFinished }) => {
   const random = seededRandom(12);
   const killPoints = Array.from({ length: KILLS }, (_, at) => Math.floor((at + random() * 0.8) * 600) + 1);
   const applied = new Map<string, number>();
   const apply = (id: string) => applied.set(id, (applied.get(id) ?? 0) + 1);
   const timeouts = { before: 0, during: 0, after: 0 };
   let posts = 0;
+  let killAt: number;
   let run: ReturnType<typeof box.start>;
   const server = await listen(async (request, response) => {
     const answer = (status: number) => response.writeHead(status).end();
@@ -142,7 +143,7 @@ test("5,000 POSTs through eight kills, and 504s before, during and after applyin
     const body = await request.toArray().catch(() => undefined);
     if (!body) return;
     const { id } = JSON.parse(Buffer.concat(body).toString());
-    if (killPoints.includes(++posts)) run.child.kill("SIGKILL");
+    if (++posts >= killAt) run.child.kill("SIGKILL");
     const timeout = Object.keys(timeouts)[Math.floor(random() * 100)];
     if (timeout) timeouts[timeout]++;
     if (timeout === "during") setTimeout(apply, 100, id);
@@ -153,11 +154,12 @@ test("5,000 POSTs through eight kills, and 504s before, during and after applyin
   box.write("in.csv", `id\n${Array.from({ length: ROWS }, (_, at) => `v${at}\n`).join("")}`);
   const args = post(server.url, "--verify", `${server.url}/{id}`, "--found-if", "status=200", "--verify-after", "0.5");
 
-  for (let kill = 0; kill < KILLS; kill++) {
+  for (killAt of killPoints) {
     run = box.start(args);
     expect((await run.ended).code).toBeNull();
     await until(() => server.sockets.size === 0);
   }
+  killAt = Infinity;
   expect((await box.run(args)).code).toBe(0);
   expect(states(box)).toEqual(Array(ROWS).fill("ok"));
   expect([...applied.values()]).toEqual(Array(ROWS).fill(1));
