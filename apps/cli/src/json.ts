@@ -56,6 +56,12 @@ export function parse(text: string): Json {
   return quoted.length === text.length ? plain : restoreDigits(plain, JSON.parse(quoted));
 }
 
+/** Whether arrays and objects lie more than `levels` deep. It never goes deeper than that itself. */
+export function isDeeperThan(levels: number, value: Json): boolean {
+  if (typeof value !== "object" || value === null || value instanceof Digits) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
+}
+
 const isFlat = (value: object): boolean => Object.values(value).every((item) => typeof item !== "object" || !item);
 
 /** Most text needs no escape, and testing for that is quicker than calling `JSON.stringify`. */

@@ -1,5 +1,6 @@
 import type { BufferedResponse } from "@dogged/fetch";
-import { type Json, parse } from "../json.js";
+import { isDeeperThan, type Json, parse } from "../json.js";
+import { MAX_JSON_DEPTH } from "../limits.js";
 
 /** What a path reads from: a server's answer, as it arrives or as the journal kept it. */
 export interface Answer {
@@ -12,11 +13,15 @@ export interface Answer {
   item?: Json;
 }
 
-/** Many servers label JSON as text or HTML, so the body itself decides. */
+/**
+ * Many servers label JSON as text or HTML, so the body itself decides. JSON that is nested too deep stays text, since
+ * writing it out would overflow the stack and end the whole job.
+ */
 function parseBody(text: string | undefined): Json | undefined {
   if (!text) return undefined;
   try {
-    return parse(text);
+    const body = parse(text);
+    return isDeeperThan(MAX_JSON_DEPTH, body) ? text : body;
   } catch {
     return text;
   }

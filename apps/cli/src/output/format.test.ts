@@ -20,6 +20,22 @@ describe.concurrent("output", () => {
     expect(server.received).toEqual([]);
   });
 
+  test.for([
+    [[], ["ok", "ok"], "1.0"],
+    [["--pick", "a=body.a"], ["ok", "ok"], "1"],
+    [["--each", "body.a"], ["failed", "ok"], "1"],
+  ] as const)(
+    "outlasts an answer that is nested 20,000 deep, with %j",
+    async ([flags, states, number], { box, expect }) => {
+      const nested = (depth: number) => `{"ok":false,"a":${"[".repeat(depth)}${number}${"]".repeat(depth)}}`;
+      const server = await box.serve({
+        handle: ({ path }) => typed("application/json", nested(Number(path.slice(1)))),
+      });
+      const { stdout } = await box.run(["-", ...flags], { stdin: `${server.url}/20000\n${server.url}/1\n` });
+      expect(parseLines(stdout).map(({ state }) => state)).toEqual(states);
+    },
+  );
+
   test("is in input order, with each body in its own form", async ({ box, expect }) => {
     const replies = {
       "/json": typed("application/json", '{\n  "id": 12345678901234567890,\n  "n": [1.10, 1e5]\n}\n'),

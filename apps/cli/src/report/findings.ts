@@ -20,7 +20,7 @@ function flagsToCatch(result: Result, isBatch: boolean): string | undefined {
   const ownError = isBatch && item && MAY_CARRY_ERRORS.test(item) && errorCondition(parse(item), "item");
   if (ownError) return `--fail-if ${ownError}`;
   if (bodyType !== "json" || !MAY_CARRY_ERRORS.test(body)) return undefined;
-  const answer = parse(body);
+  const answer = answerOfResult(result).body();
   const error = errorCondition(answer, "body");
   if (!isBatch) return error && `--fail-if ${error}`;
   for (const { path, elements } of arraysIn(answer)) {
@@ -34,6 +34,8 @@ function flagsToCatch(result: Result, isBatch: boolean): string | undefined {
 /** Says what an answer has at the last step of `path` that leads anywhere. */
 function nearestFields({ root, steps }: Path, answer: Answer): string {
   if (root !== "body" && root !== "item") return "";
+  if (root === "body" && walk(answer.item, steps) !== undefined)
+    return ` The first element has item.${steps.join(".")}.`;
   const start = root === "body" ? answer.body() : answer.item;
   for (let length = steps.length - 1; length >= 0; length--) {
     const value = walk(start, steps.slice(0, length));

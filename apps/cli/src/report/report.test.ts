@@ -44,6 +44,12 @@ test.each<[number, object, string[], string[]]>([
   expect(findings.lines()).toEqual(lines);
 });
 
+test("a path on the body that was meant for the element is pointed there", () => {
+  const findings = new Findings(parseOptions(["-", "--each", "body", "--pick", "id=body.id"]));
+  findings.add({ state: "ok", status: 200, attempts: 1, body: "[]", bodyType: "json", item: '{"id":1}' });
+  expect(findings.lines()).toEqual(["No answer has body.id. The first element has item.id."]);
+});
+
 describe("progress", () => {
   afterEach(() => {
     vi.useRealTimers();
