@@ -10,8 +10,7 @@ import { test as base, vi } from "vitest";
 /** The bundle that an install from git gets. It starts sooner than the package's own build, which recipes.test.ts runs. */
 const MAIN = fileURLToPath(new URL("../../../dist/main.js", import.meta.url));
 
-/** Optimising undici's WebAssembly parser takes a quarter of a short run's CPU time, and changes no behaviour. */
-const NODE_FLAGS = ["--liftoff-only"];
+const NODE_FLAGS = ["--require", fileURLToPath(new URL("liftoff-only.cjs", import.meta.url))];
 
 export const parseLines = (text: string) =>
   text
