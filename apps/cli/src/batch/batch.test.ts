@@ -177,6 +177,14 @@ describe.concurrent("--batch", () => {
     expect(server.calls.flatMap(idsOf)).toEqual(range(9));
   });
 
+  test("--retry unknown sends a keyed batch only whole, and --resend sends a row of it", async ({ box, api }) => {
+    const server = await killedRun(box, api, ["--idempotency-key"]);
+    await box.run(batchOf(3, server, ...BY_CODE, "--retry", "unknown", "--limit", "5"));
+    expect(statesOf(box).join()).toBe("ok,ok,ok,unknown,unknown,unknown,unsent,unsent,unsent");
+    await box.run(batchOf(3, server, ...BY_CODE, "--resend", "4", "--limit", "6"));
+    expect(server.calls.slice(2).map(idsOf)).toEqual([[4]]);
+  });
+
   test("a failed batch by PUT is retried, though a later one went to the same URL", async ({ box, api }) => {
     const server = await api((call, response) =>
       server.calls.length === 1 ? void response.writeHead(400).end() : accept(call),

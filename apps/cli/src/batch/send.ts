@@ -40,7 +40,7 @@ const DEFAULT_MAX_ATTEMPTS = 10;
 const DEFAULT_MAX_WAIT_MS = 600_000;
 
 const NOT_AS_IT_WAS =
-  "Its batch may have been applied, and cannot be sent again as it was, because the rows of the input have changed";
+  "Its batch may have been applied, and cannot be sent again under its key, because some of its rows have changed or are left out";
 
 interface BatchRequest extends Pick<Flight, "url" | "method" | "headers" | "body" | "index" | "label"> {
   rows: Flight[];
@@ -82,9 +82,8 @@ class BatchSender {
 
   /** Gives each row of the group its `result`. */
   async sendGroup({ rows, batches, strays }: Group): Promise<void> {
-    const { retry } = this.job.options;
-    if (retry?.includes("unknown")) batches.push(...this.#regroup(strays));
-    else for (const row of strays) row.result = { ...row.before, again: false, error: NOT_AS_IT_WAS } as Result;
+    // Not even under `--retry unknown`: they would need a new key, which the server could not match to the first.
+    for (const row of strays) row.result = { ...row.before, again: false, error: NOT_AS_IT_WAS } as Result;
     await Promise.all(batches.map((batch) => this.#send(batch)));
     if (this.#lookups) await this.#verify(rows, this.#lookups);
   }
