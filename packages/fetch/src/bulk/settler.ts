@@ -41,8 +41,10 @@ export class Settler<Input, Value> {
     this.#trial = new Trial(backlog.awaited);
     const lookUp = async (input: Input, context: { signal: AbortSignal }): Promise<unknown> => {
       const answer = await verify?.(input, context);
-      this.#hasFound ||= answer === true;
-      if (this.#hasFound) this.#trial.noteEvidence();
+      if (answer === true) {
+        this.#hasFound = true;
+        this.#noteApplied(input, this.#startedAt);
+      }
       return answer;
     };
     this.#verifier = verify && new Verifier({ ...settings, verify: lookUp }, stopped);

@@ -120,6 +120,14 @@ describe.concurrent("verify", () => {
     expect(states(outcomes).sort()).toEqual(["failed", "ok", "ok"]);
   });
 
+  test("that has found a write resends another, whatever is still in flight", async ({ serve, expect }) => {
+    const { posts, stored, verify } = await serve({ a: "apply-500", b: 504, c: "hang" });
+    const run = fetchAll(posts("a", "b", "c"), { verify, verifyAfterMs: 0, throttle: false });
+    expect(states([(await run.next()).value, (await run.next()).value])).toEqual(["ok", "ok"]);
+    await run.return();
+    expect(stored()).toEqual(["a", "b"]);
+  });
+
   test("is not left waiting for a write that waits for the reader", async ({ serve, expect }) => {
     const { server, posts, verify } = await serve({ a: 504 });
     const requests = [...posts("a"), server.url, server.url, ...posts("b")];
