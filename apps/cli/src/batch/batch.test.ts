@@ -69,6 +69,26 @@ describe.concurrent("--batch", () => {
   });
 
   test.for([
+    ["is mistyped costs one row's resend", "/wrong/{n}", true, "unknown", 5],
+    ["is right settles every row", "/{n}", false, "ok", 4],
+  ] as const)("with no row ok, a --verify that %s", async ([, path, appliesFirst, state, writes], { box, api }) => {
+    const applied: number[] = [];
+    const seen = new Set<number>();
+    const server = await api((call, response) => {
+      if (call.method === "GET") return { count: applied.filter((n) => `/${n}` === call.path).length };
+      for (const n of idsOf(call)) {
+        if (appliesFirst || seen.has(n)) applied.push(n);
+        seen.add(n);
+      }
+      response.writeHead(504).end();
+    });
+    box.write("in.csv", csvOf(range(4)));
+    const verify = ["--verify", server.url + path, "--found-if", "body.count=1", "--verify-after", "0"];
+    await box.run(batchOf(2, server, ...verify));
+    expect([statesOf(box), applied.length]).toEqual([Array(4).fill(state), writes]);
+  });
+
+  test.for([
     [200, ["--fail-if", "body.errors"], "unknown"],
     [200, ["--retry-if", "body.errors"], "unknown"],
     [429, [], "unknown"],

@@ -63,7 +63,8 @@ class BatchSender {
     this.#reader = new BatchReader(job.options);
     setMaxListeners(0, this.#stopping.signal);
     const { verify, throttle } = verifyOptions(job, fetchOptions<Item>(job));
-    this.#lookups = verify && new BatchLookups(job, verify, this.#stopping.signal);
+    this.#lookups =
+      verify && new BatchLookups(job, verify, this.#stopping.signal, ({ state }) => this.#counts[state]++);
     const options = this.#fetchOptions();
     // Under `--rate`, the lookups and the batches share one throttle.
     if (throttle) options.throttle = throttle as Throttle;
@@ -94,16 +95,17 @@ class BatchSender {
     const isUnknown = (row: Flight): boolean => (row.result ?? row.before)?.state === "unknown";
     let unknown = rows.filter(isUnknown);
     for (let sends = 1; unknown.length > 0; sends++) {
-      const absent = await lookups.settle(unknown);
-      for (const { result } of unknown) if (result && result.state !== "unsent") this.#counts[result.state]++;
-      if (this.job.stopper.isStopping) return;
       const hasAttemptsLeft = ({ step }: Flight): boolean => sends - (step === "verify" ? 1 : 0) < maxAttempts;
-      const resent = absent.filter(hasAttemptsLeft);
-      for (const row of absent) {
-        if (!hasAttemptsLeft(row)) this.#end(row, { ...(row.result as Result), state: "failed" }, false);
-      }
-      await Promise.all(this.#regroup(resent).map((batch) => this.#send(batch)));
-      unknown = resent.filter(isUnknown);
+      const resend = async (absent: Flight[]): Promise<void> => {
+        for (const row of absent) {
+          if (!hasAttemptsLeft(row)) this.#end(row, { ...(row.result as Result), state: "failed" }, false);
+        }
+        await Promise.all(this.#regroup(absent.filter(hasAttemptsLeft)).map((batch) => this.#send(batch)));
+      };
+      const absent = await lookups.settle(unknown, (row) => resend([row]));
+      if (this.job.stopper.isStopping) return;
+      await resend(absent);
+      unknown = absent.filter(isUnknown);
     }
   }
 
@@ -183,7 +185,7 @@ class BatchSender {
     this.job.firstWrites.ended(row, () => result);
     // A row that is to be looked up has not ended yet.
     if (!this.#lookups || row.result.state !== "unknown") this.#counts[row.result.state]++;
-    if (row.result.state === "ok") this.#lookups?.verifier.noteApplied({ input: row, endedAt: performance.now() });
+    if (row.result.state === "ok") this.#lookups?.noteApplied(row);
   }
 
   /** Overrules the verdict on a whole answer where its elements show that only some rows were refused, or all. */
