@@ -18,7 +18,7 @@ export const parseLines = (text: string) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line));
 
-export const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 50_000, interval: 2 });
+export const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 50_000, interval: 10 });
 
 /** A promise for a handler to wait on, until the test opens it. */
 export function gate() {

@@ -272,11 +272,11 @@ describe.concurrent("during a run", () => {
       const { open, opened } = gate();
       const server = await box.serve({ handle: () => opened.then(() => ({})) });
       box.write("in.csv", rowsOf(2));
-      const { child, seen, ended } = box.start(job("POST", server.url, "--concurrency", "1"));
+      // The process sends itself the second, which then follows the first at once however busy the machine is.
+      box.write("echo.cjs", `process.once("${signal}", () => process.kill(process.pid, "${signal}"));`);
+      const env = { NODE_OPTIONS: "--require ./echo.cjs" };
+      const { child, seen, ended } = box.start(job("POST", server.url, "--concurrency", "1"), { env });
       await until(() => server.received.length);
-      child.kill(signal);
-      // Two that are pending at once would be delivered as one.
-      await new Promise((resolve) => setTimeout(resolve, 5));
       child.kill(signal);
       await until(() => seen.stderr.includes("Finishing"));
       open();

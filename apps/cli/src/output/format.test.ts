@@ -124,15 +124,19 @@ describe.concurrent("output", () => {
     expect(parseLines((await ended).stdout).map(({ state }) => state)).toEqual(["ok", "unsent", "unsent"]);
   });
 
-  test("keeps to --concurrency, --max-attempts and --timeout", async ({ box, expect }) => {
-    const server = await box.serve({ script: ({ path }) => (path === "/hang" ? "hang" : undefined), latencyMs: 5 });
-    const stdin = `${`${server.url}/\n`.repeat(20)}${server.url}/hang`;
-    const { stdout } = await box.run(["-", "--concurrency", "1", "--max-attempts", "1", "--timeout", "2"], { stdin });
+  test("keeps to --concurrency", async ({ box, expect }) => {
+    const server = await box.serve({ latencyMs: 5 });
+    await box.run(["-", "--concurrency", "1"], { stdin: `${server.url}/\n`.repeat(20) });
+    expect([server.received.length, server.peak]).toEqual([20, 1]);
+  });
+
+  test("keeps to --max-attempts and --timeout", async ({ box, expect }) => {
+    const server = await box.serve({ script: () => "hang" });
+    const { stdout } = await box.run([server.url, "--max-attempts", "1", "--timeout", "2"]);
     expect(parseLines(stdout).at(-1)).toMatchObject({
       state: "failed",
       attempts: 1,
       error: "Timed out (see --timeout)",
     });
-    expect(server.peak).toBe(1);
   });
 });
