@@ -86,6 +86,25 @@ describe("a bad row costs only itself", () => {
     await expectJob(healthy(1000, faults), { ok: 990, failed: 10 }, 60);
   });
 
+  test.each([
+    ["a bucket", { bucket: { perSecond: 100, burst: 50 } }],
+    ["a window", { window: { limit: 80, ms: 1000, tells: "nothing" } }],
+    ["a cap", { capacity: { workers: 5, queue: 0, whenFull: { status: 429 } } }],
+  ])("many always get 429 with Retry-After: 1, beside %s, and do not cut the pace each time", async (_, limit) => {
+    const bad = { has: (row) => row % 25 === 3, status: 429, retryAfterMs: 1000 };
+    for (const seed of SEEDS) {
+      const { states, goodMs } = await simulate(healthy(1000, { ...limit, bad }), seed);
+      expect(states).toEqual({ ok: 960, failed: 40 });
+      expect(goodMs).toBeLessThan(40_000);
+    }
+  });
+
+  test("good rows that a limit refused are tried before giving up on fifty that are always reset", async () => {
+    const bad = { has: (row) => row >= 30 && row < 80, status: RESET };
+    const window = { limit: 90, ms: 60_000, tells: "nothing" };
+    await expectJob(healthy(150, { bad, window, latencyMs: 6 }), { ok: 100, failed: 50 }, 300);
+  });
+
   test.each([500, 503, 429])("a job of eight that all get %d ends in seconds", async (status) => {
     await expectJob(healthy(8, { bad: { has: () => true, status } }), { failed: 8 }, 20);
   });
@@ -105,6 +124,12 @@ describe("long waits", () => {
   test.each([502, 503, RESET])("%d for 20 s with only five rows left", async (status) => {
     const faults = { window: { limit: 50, ms: 2000, tells: "quota" }, outage: { atMs: 1000, forMs: 20_000, status } };
     await expectJob(healthy(55, faults), { ok: 55 }, 35);
+  });
+
+  test("502 for 30 s, when every row that is left has been refused before", async () => {
+    const bucket = { perSecond: 10, burst: 1, status: 503, strict: true };
+    const outage = { atMs: 2400, forMs: 30_000, status: 502 };
+    await expectJob(healthy(26, { bucket, outage, latencyMs: 130, range: 10, networkMs: 17 }), { ok: 26 }, 120);
   });
 
   test("a server that starts 6 s late is waited for only under an explicit giveUpAfterMs", async () => {

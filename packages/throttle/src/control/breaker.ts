@@ -33,8 +33,10 @@ const REFUSAL_RTTS = 1.5;
 const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000, rateLimited: 130_000 };
 /** Pauses that the server announces do not use up patience, this many times in a row. */
 const FREE_PAUSES = 10;
-/** Before giving up on a server that still answers, the queued items are tried: one for each `everyMs` of patience. */
+/** Before giving up on a server that has worked, the queued items are tried: one for each `everyMs` of patience. */
 const LAST_CHANCES = { everyMs: 200, perItem: 1.5, most: 300 };
+/** A call that has had no answer for this long has timed out, and was not just reset. Last chances would take too long. */
+const TIMED_OUT_MS = 1000;
 /** Calls are turned away this long after giving up, or until the other probes have failed. Then it probes again. */
 const GIVEN_UP_MS = 1000;
 /** Failures are forgotten after this long with no call. */
@@ -57,7 +59,8 @@ class Streak {
   probes = 0;
   pauses = 0;
   pausedMs = 0;
-  lastChances = 0;
+  /** Once patience has run out, the number of failed probes at which the breaker gives up. */
+  lastProbe: number | undefined = undefined;
   constructor(readonly since: number) {}
 }
 
@@ -84,6 +87,11 @@ export class Breaker {
   /** The probes that have failed since the last success. */
   get probes(): number {
     return this.streak?.probes ?? 0;
+  }
+
+  /** Patience has run out, and the queued items are being tried once each. */
+  get isLastChance(): boolean {
+    return this.streak?.lastProbe !== undefined;
   }
 
   /** In an outage every call is a probe, and several are in flight if the server is slow to fail. */
@@ -159,12 +167,17 @@ export class Breaker {
     const patienceMs = this.patienceMs(streak, load);
     const giveUpAt = streak.since + streak.pausedMs + patienceMs;
     this.opensAt = clamp(giveUpAt, now, now + Math.max(streak.probes > 1 ? GAP.firstMs : firstGapMs, grownMs));
-    if (now < giveUpAt || !streak.probes) return;
+    if (now < giveUpAt || !streak.probes) {
+      streak.lastProbe = undefined;
+      return;
+    }
 
     // The few probes may all have been bad items.
-    const mayBeHealthy = this.successes > 0 && verdict.kind !== "no-answer" && !isCostly;
+    const hasTimedOut = verdict.kind === "no-answer" && now - attempt.sentAt > TIMED_OUT_MS;
+    const mayBeHealthy = this.successes > 0 && !hasTimedOut && !isCostly;
     const chances = Math.min(LAST_CHANCES.most, LAST_CHANCES.perItem * load.queued, patienceMs / LAST_CHANCES.everyMs);
-    if (mayBeHealthy && streak.lastChances++ < chances) return;
+    streak.lastProbe ??= streak.probes + chances;
+    if (mayBeHealthy && streak.probes < streak.lastProbe) return;
     this.opensAt = this.givenUpUntil = now + Math.max(Math.min(GIVEN_UP_MS, patienceMs / 4), now - attempt.sentAt);
   }
 

@@ -48,7 +48,7 @@ export class Cuts {
     if (!this.hasCut) refusals.metLimit();
     this.hasCut = true;
     // Once a stop is put down to a rate, calls that left before it add nothing.
-    if (isStale && rate.stop) return;
+    if (isStale && rate.isStopped) return;
     // A server that has stayed shut has a real limit, however many cuts it takes to find.
     const mayBeChance = !isProbe && !isStale && !rate.estimate?.wasShut;
     if (mayBeChance && refusals.cut(attempt.serial, (rate.isPacing ? rate : concurrency).hasClimbed)) {
@@ -58,12 +58,12 @@ export class Cuts {
     const isRetest = concurrency.cap < Infinity && concurrency.hasClimbed;
     // The first pause is taken for a rate, since finding out would cost another.
     const isFirstPause = pauseMs > 0 && !rate.estimate && concurrency.cap === Infinity;
-    const isCap = !isFirstPause && !(isProbe && rate.stop) && concurrency.explains(load);
+    const isCap = !isFirstPause && !(isProbe && rate.isStopped) && concurrency.explains(load);
     if (isCap) concurrency.cut(attempt, load, isStale ? 1 : refusals.depth, losesItem(attempt, verdict), pauseMs);
     else concurrency.liftCap();
     if (!isCap && mayBeChance && rate.isPacing) concurrency.lowerPeak();
     if (isCap && (isRetest || !rate.isPacing)) {
-      rate.stop = undefined;
+      rate.endStop();
       if (!isStale) breaker.stop(now, attempt, verdict, load, now - attempt.sentAt);
     } else {
       if (isCap && !pauseMs && !losesItem(attempt, verdict)) concurrency.retestSoon();

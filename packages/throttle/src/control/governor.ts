@@ -46,7 +46,9 @@ export class Governor {
 
   /** Which queued item goes next. */
   get choice(): Choice {
-    return this.breaker.isProbeNext ? this.blame.probeChoice(this.breaker.probes) : this.blame.choice;
+    const { blame, breaker } = this;
+    if (!breaker.isProbeNext) return blame.choice;
+    return breaker.isLastChance ? blame.lastChanceChoice(breaker.probes, this.load) : blame.probeChoice(breaker.probes);
   }
 
   /** When a call whose item has failed `failures` times may go, or Infinity if another has to end first. */
@@ -92,7 +94,7 @@ export class Governor {
   }
 
   private succeeded(now: number, attempt: Attempt, verdict: Verdict): void {
-    if (!this.breaker.isStale(attempt)) this.rate.stop = undefined;
+    if (!this.breaker.isStale(attempt)) this.rate.endStop();
     this.pause(now, verdict);
     this.quota.read(now, attempt, verdict.quota);
     this.blame.succeeded(attempt);
@@ -104,7 +106,7 @@ export class Governor {
     const { blame, breaker, quota, load } = this;
     const isQuotaSpent = isPushback(verdict) && quota.explains(verdict.quota);
     const pushedBack = isPushback(verdict) && !isQuotaSpent;
-    const finding = blame.failed(attempt, pushedBack, breaker.isProbe(attempt));
+    const finding = blame.failed(attempt, verdict, pushedBack, breaker.isProbe(attempt));
     if (isQuotaSpent) quota.exceeded(attempt);
     if (verdict.quota && !pushedBack) quota.read(now, attempt, verdict.quota);
     // A bad item takes its turn at the pace, so leaving it out would lower each estimate.

@@ -32,12 +32,16 @@ export class Rate {
   opensAt = -Infinity;
   estimate: Estimate | undefined = undefined;
   /** The stop that pushback began, until a probe succeeds. */
-  stop: Stop | undefined = undefined;
+  private stop: Stop | undefined = undefined;
   private run = new Run();
   private startPerMs = Infinity;
   /** The t of the formulas. */
   private sendingMs = 0;
   private unpacedCalls = 0;
+
+  get isStopped(): boolean {
+    return !!this.stop;
+  }
 
   /** Whether the pace, and not the concurrency, is what holds calls back. */
   get isPacing(): boolean {
@@ -100,6 +104,11 @@ export class Rate {
     this.opensAt = now;
     this.sendingMs = this.unpacedCalls = 0;
     this.run = new Run();
+  }
+
+  /** A call has got through, or the stop has been put down to a cap. */
+  endStop(): void {
+    this.stop = undefined;
   }
 
   /** Goes on from a pace that was learned elsewhere. */

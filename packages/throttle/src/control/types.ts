@@ -13,6 +13,8 @@ export interface History {
   readonly strikes: number;
   /** Its last attempt met pushback. */
   readonly pushedBack: boolean;
+  /** How its last attempt failed. */
+  readonly symptom: Verdict["kind"] | "gateway" | undefined;
 }
 
 /** What the controllers know of one attempt. */

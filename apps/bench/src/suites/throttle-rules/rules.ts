@@ -103,6 +103,13 @@ export const rules: Record<string, Rule> = {
     edit: ["blame", "strikes: 3,", "strikes: Infinity,"],
     ...job("a twentieth always refused", 2000, { bad: badTwentieth }),
   },
+  "Doubt a lone refusal among bad rows": {
+    edit: ["blame", "REFUSED_IN_A_ROW = 2", "REFUSED_IN_A_ROW = 0"],
+    ...job("a twentieth always refused, and 100 a second", 1000, {
+      bad: badTwentieth,
+      bucket: { perSecond: 100, burst: 50 },
+    }),
+  },
   "Expect a cold server's failures": {
     edit: ["blame", "before.failures < this.fewestFailures", "false"],
     ...job("every first attempt refused", 300, { cold: { attempts: 1, status: 429 } }),
