@@ -2,6 +2,7 @@ import { noop } from "./noop.js";
 import { raceAbort } from "./race-abort.js";
 import { sleep } from "./sleep.js";
 import { startTimeLimit } from "./time-limit.js";
+import { Trial } from "./trial.js";
 
 export type Verify<Input> = (input: Input, context: { signal: AbortSignal }) => unknown;
 
@@ -10,6 +11,9 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 
 /** A kill can leave hundreds of writes unknown at once, and `verify` is under no throttle of the batch's. */
 const MOST_LOOKUPS = 16;
+
+const UNPROVEN =
+  "The lookup has found no write, not even one that was sent again as a trial, so nothing more is sent again";
 
 /** A write, and when its last attempt ended by `performance.now()`. */
 export interface Write<Input> {
@@ -29,6 +33,8 @@ interface Options<Input> {
 
 /** Asks `verify` whether unknown writes were applied, and believes "absent" only where that is safe. */
 export class Verifier<Input> {
+  /** Tell it when each write that may be checked begins, and when it ends. */
+  readonly trial: Trial;
   readonly #verify: Verify<Input>;
   readonly #waitMs: number;
   readonly #timeoutMs: number;
@@ -47,11 +53,19 @@ export class Verifier<Input> {
     options: Options<Input>,
     /** The whole batch's, since all its writes share one test. */
     private readonly stopped: AbortSignal,
+    /** Where to keep the indexes of the writes that absent ones may be waiting for. */
+    awaited = new Set<number>(),
   ) {
+    this.trial = new Trial(awaited);
     this.#verify = options.verify;
     this.#waitMs = options.verifyAfterMs ?? DEFAULT_WAIT_MS;
     this.#timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     this.#freeSlots = Math.min(MOST_LOOKUPS, options.concurrency ?? Infinity);
+  }
+
+  /** Until it has, the only write that `check` calls absent is the trial. */
+  get hasFound(): boolean {
+    return this.#hasFound;
   }
 
   writeBegan(): void {
@@ -64,11 +78,22 @@ export class Verifier<Input> {
 
   noteApplied(write: Write<Input>): void {
     this.#applied = { first: this.#applied?.first ?? write, latest: write };
+    this.trial.noteEvidence();
     this.#wakeTest();
   }
 
   /** False means that the write may be sent again. It rejects only with the reason of `signal`. */
-  async check(write: Write<Input>, signal: AbortSignal): Promise<Finding> {
+  async check(write: Write<Input> & { index: number }, signal: AbortSignal): Promise<Finding> {
+    const finding = await this.#findAndTest(write, signal);
+    if (finding !== false || this.#hasFound) return finding;
+    const isTrial = await this.trial.choose(write.index, signal);
+    if (isTrial || this.#hasFound) return false;
+    // Evidence that is no find is a write that ended `ok`, which the lookup can now be tested on.
+    return this.trial.hasEvidence ? this.#findAndTest(write, signal) : { doubt: UNPROVEN };
+  }
+
+  /** Before it calls a write absent, it tests the lookup on one that is known to be applied, if there is one. */
+  async #findAndTest(write: Write<Input>, signal: AbortSignal): Promise<Finding> {
     const finding = await this.#find(write, signal);
     if (finding !== false) return finding;
     // With no write known to be applied, one that is in flight may yet be.
@@ -113,7 +138,10 @@ export class Verifier<Input> {
       const limit = startTimeLimit([signal], { option: "timeoutMs", ms: this.#timeoutMs, isRetryable: () => true });
       release = limit.release;
       const answer = await raceAbort(this.#verify(input, { signal: limit.signal }), limit.signal);
-      this.#hasFound ||= answer === true;
+      if (answer === true) {
+        this.#hasFound = true;
+        this.noteApplied({ input, endedAt: beganAt });
+      }
       const doubt = "The lookup gave neither true nor false";
       return { finding: typeof answer === "boolean" ? answer : { doubt }, beganAt };
     } catch (error) {

@@ -185,7 +185,7 @@ class BatchSender {
     this.job.firstWrites.ended(row, () => result);
     // A row that is to be looked up has not ended yet.
     if (!this.#lookups || row.result.state !== "unknown") this.#counts[row.result.state]++;
-    if (row.result.state === "ok") this.#lookups?.noteApplied(row);
+    if (row.result.state === "ok") this.#lookups?.verifier.noteApplied({ input: row, endedAt: performance.now() });
   }
 
   /** Overrules the verdict on a whole answer where its elements show that only some rows were refused, or all. */

@@ -10,22 +10,15 @@ import type { FetchJournal, JournalEntry } from "./journal-types.js";
 import type { Settings } from "./options.js";
 import { sizeOf, unattempted } from "./outcome.js";
 import { asVerified, replayed } from "./replay.js";
-import { Trial } from "./trial.js";
 import type { FetchOutcome, RequestSpec } from "./types.js";
 
 /** A long run of replays needs no I/O, so it gives way this often to requests in flight and to Ctrl-C. */
 const REPLAYS_PER_TURN = 2048;
 
-const UNPROVEN =
-  "The lookup has found no write, not even one that was sent again as a trial, so nothing more is sent again";
-
 /** Takes items to their end under `journal` and `verify`: it replays what has ended, and looks up what is unknown. */
 export class Settler<Input, Value> {
   readonly #startedAt = performance.now();
   readonly #verifier: Verifier<Input> | undefined;
-  readonly #trial: Trial;
-  /** `verify` has found a write, so it is not looking in the wrong place. */
-  #hasFound = false;
   #replays = 0;
   /** Holds back every item, since those that went on would pile up behind one that waits. */
   #pause: Promise<void> | undefined;
@@ -38,18 +31,9 @@ export class Settler<Input, Value> {
     private readonly stopFor: (error: unknown) => void,
   ) {
     const { verify, journal } = settings;
-    this.#trial = new Trial(backlog.awaited);
-    const lookUp = async (input: Input, context: { signal: AbortSignal }): Promise<unknown> => {
-      const answer = await verify?.(input, context);
-      if (answer === true) {
-        this.#hasFound = true;
-        this.#noteApplied(input, this.#startedAt);
-      }
-      return answer;
-    };
-    this.#verifier = verify && new Verifier({ ...settings, verify: lookUp }, stopped);
+    this.#verifier = verify && new Verifier({ ...settings, verify }, stopped, backlog.awaited);
     const input = journal?.appliedEarlier;
-    if (input !== undefined) this.#noteApplied(input, this.#startedAt);
+    if (input !== undefined) this.#verifier?.noteApplied({ input, endedAt: this.#startedAt });
   }
 
   /** It never rejects. */
@@ -69,7 +53,7 @@ export class Settler<Input, Value> {
       this.#attach(entry, item);
     }
     let outcome: FetchOutcome<Input, Value> | undefined;
-    if (this.#verifier && item.call.write) this.#trial.began(item.index);
+    if (item.call.write) this.#verifier?.trial.began(item.index);
     try {
       const { earlier } = entry ?? {};
       outcome = earlier ? await this.#replay(item, replayed(item, earlier, item.call)) : await this.#send(item, entry);
@@ -79,7 +63,7 @@ export class Settler<Input, Value> {
       }
       return outcome;
     } finally {
-      this.#trial.ended(item.index, outcome?.state === "failed" || outcome?.state === "unsent");
+      this.#verifier?.trial.ended(item.index, outcome?.state === "failed" || outcome?.state === "unsent");
       entry?.release();
     }
   }
@@ -117,7 +101,9 @@ export class Settler<Input, Value> {
   }
 
   async #replay(item: Item<Input, Value>, outcome: FetchOutcome<Input, Value>): Promise<FetchOutcome<Input, Value>> {
-    if (item.call.write && outcome.state === "ok") this.#noteApplied(item.input, this.#startedAt);
+    if (item.call.write && outcome.state === "ok") {
+      this.#verifier?.noteApplied({ input: item.input, endedAt: this.#startedAt });
+    }
     const bytes = sizeOf(outcome);
     this.backlog.add(bytes);
     if (++this.#replays % REPLAYS_PER_TURN === 0) {
@@ -135,15 +121,10 @@ export class Settler<Input, Value> {
     const verifier = item.call.write ? this.#verifier : undefined;
     verifier?.writeBegan();
     const outcome = await item.run();
-    if (verifier && outcome.state === "ok") this.#noteApplied(item.input, performance.now());
+    if (outcome.state === "ok") verifier?.noteApplied({ input: item.input, endedAt: performance.now() });
     verifier?.writeEnded();
     const state = this.#record(entry, outcome, isInterrupted(item, outcome.error));
     return state === outcome.state ? outcome : restated(outcome, state);
-  }
-
-  #noteApplied(input: Input, endedAt: number): void {
-    this.#verifier?.noteApplied({ input, endedAt });
-    this.#trial.noteEvidence();
   }
 
   /** Returns the outcome's state in the light of earlier runs. A journal that throws costs the batch, and not the outcome. */
@@ -163,13 +144,13 @@ export class Settler<Input, Value> {
     unknown: FetchOutcome<Input, Value>,
     firstEndedAt: number,
   ): Promise<FetchOutcome<Input, Value>> {
-    const { call, signals } = item;
+    const { index, input, call, signals } = item;
     let outcome = unknown;
     let sends = unknown.replayed ? 0 : 1;
     for (let endedAt = firstEndedAt; outcome.state === "unknown"; endedAt = performance.now()) {
       let finding: Finding;
       try {
-        finding = await this.#check(verifier, item, endedAt);
+        finding = await verifier.check({ index, input, endedAt }, signals.stopped);
         if (finding === false) entry?.absent();
       } catch (error) {
         if (signals.stopped.aborted) break;
@@ -188,21 +169,6 @@ export class Settler<Input, Value> {
       }
     }
     return outcome;
-  }
-
-  /** As the verifier's `check`, but a lookup that has never found anything is believed only for the trial. */
-  async #check(
-    verifier: Verifier<Input>,
-    { index, input, signals }: Item<Input, Value>,
-    endedAt: number,
-  ): Promise<Finding> {
-    const check = () => verifier.check({ input, endedAt }, signals.stopped);
-    const finding = await check();
-    if (finding !== false || this.#hasFound) return finding;
-    const isTrial = await this.#trial.choose(index, signals.stopped);
-    if (isTrial || this.#hasFound) return false;
-    // Evidence that is no find is a write that ended `ok`, which the verifier now checks the lookup against.
-    return this.#trial.hasEvidence ? check() : { doubt: UNPROVEN };
   }
 }
 
