@@ -23,7 +23,8 @@ describe.concurrent("long waits", () => {
   test("--max-wait gives up on a longer one, and says so in minutes", async ({ box, expect }) => {
     const server = await box.serve({ script: spent });
     writeUrls(box, server.url);
-    const { code, stderr } = await box.run(["urls.txt", "--max-wait", "5m"]);
+    // With no ceiling, every row could leave before a slow first answer, and none would be left unsent.
+    const { code, stderr } = await box.run(["urls.txt", "--max-wait", "5m", "--concurrency", "4"]);
     expect(stderr).toMatch(/unsent: The server asked for a wait of \d\dm \d+s \(see --max-wait\)/);
     expect(code).toBe(1);
   });
