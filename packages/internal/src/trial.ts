@@ -2,8 +2,8 @@ import { raceAbort } from "./race-abort.js";
 
 /**
  * Limits the harm of a mistyped `verify` while there is no applied write to check it against. Such a lookup calls every
- * write absent, so only one write of the batch is sent again, as a trial. The other absent writes wait for evidence: a
- * write that the lookup finds, or one that ends `ok`. Writes are known by their indexes.
+ * write absent, so only one write of the batch is sent again, as a trial, until it has used up its attempts. The other
+ * absent writes wait for evidence: a write that the lookup finds, or one that ends `ok`. Writes are known by their indexes.
  */
 export class Trial {
   #hasEvidence = false;
@@ -29,16 +29,20 @@ export class Trial {
     if (!this.#hasEvidence) this.open.add(index);
   }
 
-  /** A trial that was `notApplied` did no harm and showed nothing, so another write takes its place. */
-  ended(index: number, notApplied: boolean): void {
+  /**
+   * Only the first call for a write counts. A trial that `wasRefused`, or never left, did no harm and showed nothing, so
+   * another write takes its place. None replaces a trial that has used up its attempts.
+   */
+  ended(index: number, wasRefused: boolean): void {
     if (!this.open.delete(index)) return;
     this.#waiting.delete(index);
-    if (notApplied && index === this.#chosen) this.#chosen = undefined;
+    if (wasRefused && index === this.#chosen) this.#chosen = undefined;
     this.#review();
   }
 
   /** Gives true if this absent write is to be the trial, and false once there is evidence or none can come. */
   async choose(index: number, signal: AbortSignal): Promise<boolean> {
+    if (index === this.#chosen && !this.#hasEvidence) return true;
     const choice = new Promise<boolean>((resolve) => this.#waiting.set(index, resolve));
     this.#review();
     return raceAbort(choice, signal);

@@ -13,6 +13,7 @@ const batchOf = (size, { url }, ...rest) => [
   ...["in.csv", "--url", url, "--id", "n", "--batch", `${size}`, "-o", "out.jsonl"],
   ...rest,
 ];
+const lookingUp = ({ url }) => ["--verify", `${url}/{n}`, "--found-if", "body.count=1", "--verify-after", "0"];
 
 describe.concurrent("--batch", () => {
   test("each row has its own outcome, and --retry failed sends only the failed ones", async ({ box, api }) => {
@@ -62,30 +63,32 @@ describe.concurrent("--batch", () => {
     });
     box.write("in.csv", csvOf(range(8)));
     expect(await box.run(batchOf(4, server, "--limit", "4"))).toMatchObject({ code: 1 });
-    const verify = ["--verify", `${server.url}/{n}`, "--found-if", "body.count=1", "--verify-after", "0"];
-    expect(await box.run(batchOf(4, server, ...verify))).toMatchObject({ code: 0 });
+    expect(await box.run(batchOf(4, server, ...lookingUp(server)))).toMatchObject({ code: 0 });
     expect(applied.toSorted()).toEqual(range(8));
     expect(box.results().map(({ verified = false }) => verified)).toEqual(range(8).map((n) => n % 2 === 0));
   });
 
-  test.for([
-    ["is mistyped costs one row's resend", "/wrong/{n}", true, "unknown", 5],
-    ["is right settles every row", "/{n}", false, "ok", 4],
-  ] as const)("with no row ok, a --verify that %s", async ([, path, appliesFirst, state, writes], { box, api }) => {
+  test("with no row ok, a mistyped --verify repeats only one", async ({ box, api }) => {
+    const server = await api(({ method }, response) => void response.writeHead(method === "GET" ? 404 : 504).end());
+    box.write("in.csv", csvOf(range(4)));
+    await box.run(batchOf(2, server, ...lookingUp(server), "--max-attempts", "3"));
+    const sent = server.calls.filter(({ json }) => json).flatMap(idsOf);
+    const ends = statesOf(box).map((state, n) => `${state} ${sent.filter((each) => each === n).length}`);
+    expect(ends.sort()).toEqual(["failed 3", "unknown 1", "unknown 1", "unknown 1"]);
+  });
+
+  test.for([1, 20])("--verify settles %i rows that each get lost twice", async (count, { box, api }) => {
     const applied: number[] = [];
-    const seen = new Set<number>();
+    const sends = Array(count).fill(0);
     const server = await api((call, response) => {
       if (call.method === "GET") return { count: applied.filter((n) => `/${n}` === call.path).length };
-      for (const n of idsOf(call)) {
-        if (appliesFirst || seen.has(n)) applied.push(n);
-        seen.add(n);
-      }
-      response.writeHead(504).end();
+      const due = idsOf(call).filter((n) => ++sends[n] > 2);
+      applied.push(...due);
+      return due.length < call.json.length ? void response.writeHead(504).end() : {};
     });
-    box.write("in.csv", csvOf(range(4)));
-    const verify = ["--verify", server.url + path, "--found-if", "body.count=1", "--verify-after", "0"];
-    await box.run(batchOf(2, server, ...verify));
-    expect([statesOf(box), applied.length]).toEqual([Array(4).fill(state), writes]);
+    box.write("in.csv", csvOf(range(count)));
+    expect(await box.run(batchOf(10, server, ...lookingUp(server)))).toMatchObject({ code: 0 });
+    expect(applied.toSorted((a, b) => a - b)).toEqual(range(count));
   });
 
   test.for([

@@ -93,15 +93,22 @@ class BatchSender {
   async #verify(rows: Flight[], lookups: BatchLookups): Promise<void> {
     const { maxAttempts = DEFAULT_MAX_ATTEMPTS } = this.job.options;
     const isUnknown = (row: Flight): boolean => (row.result ?? row.before)?.state === "unknown";
-    let unknown = rows.filter(isUnknown);
-    for (let sends = 1; unknown.length > 0; sends++) {
-      const hasAttemptsLeft = ({ step }: Flight): boolean => sends - (step === "verify" ? 1 : 0) < maxAttempts;
-      const resend = async (absent: Flight[]): Promise<void> => {
-        for (const row of absent) {
-          if (!hasAttemptsLeft(row)) this.#end(row, { ...(row.result as Result), state: "failed" }, false);
+    /** How often this run has sent each row. A row to verify was sent by an earlier run. */
+    const sends = new Map<Flight, number>();
+    const resend = async (absent: Flight[]): Promise<void> => {
+      const resent: Flight[] = [];
+      for (const row of absent) {
+        const count = sends.get(row) ?? (row.step === "verify" ? 0 : 1);
+        sends.set(row, count + 1);
+        if (count < maxAttempts) resent.push(row);
+        else {
+          lookups.verifier.trial.ended(row.index, false);
+          this.#end(row, { ...(row.result as Result), state: "failed" }, false);
         }
-        await Promise.all(this.#regroup(absent.filter(hasAttemptsLeft)).map((batch) => this.#send(batch)));
-      };
+      }
+      await Promise.all(this.#regroup(resent).map((batch) => this.#send(batch)));
+    };
+    for (let unknown = rows.filter(isUnknown); unknown.length > 0; ) {
       const absent = await lookups.settle(unknown, (row) => resend([row]));
       if (this.job.stopper.isStopping) return;
       await resend(absent);

@@ -162,6 +162,7 @@ export class Settler<Input, Value> {
       const canResend = sends++ < this.settings.policy.maxAttempts && !call.body?.spent;
       if (!finding && canResend) outcome = await this.#send(item, entry);
       else {
+        verifier.trial.ended(index, false);
         outcome = finding
           ? { ...outcome, ...asVerified(call.url), value: undefined as Value }
           : restated(outcome, "failed");

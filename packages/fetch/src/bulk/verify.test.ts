@@ -93,15 +93,24 @@ describe.concurrent("verify", () => {
     expect(server.received).toHaveLength(5);
   });
 
-  test.for<[string, string | undefined, string[], string]>([
-    ["is lost too", "apply-500", ["unknown", "unknown", "unknown"], "sent again as a trial"],
-    ["is answered", undefined, ["ok", "unknown", "unknown"], "known to be applied"],
-  ])("that is mistyped, with no write ok, costs one resend, which %s", async (row, { serve, expect }) => {
-    const [, later, expected, reason] = row;
+  test.for<[string, string | undefined, string, number, string]>([
+    ["until its attempts run out", "apply-500", "failed", 3, "sent again as a trial"],
+    ["until it is answered", undefined, "ok", 2, "known to be applied"],
+  ])("that is mistyped, with no write ok, repeats only one, %s", async (row, { serve, expect }) => {
+    const [, later, state, times, reason] = row;
     const { posts, stored } = await serve({}, { script: ({ visit }) => (visit === 1 ? "apply-500" : later) });
-    const outcomes = await fetchAll(posts("a", "b", "c"), { verify: () => false, verifyAfterMs: 0 }).toArray();
-    expect([states(outcomes).sort(), stored().length]).toEqual([expected, 4]);
-    expect(outcomes.find(({ error }) => error).error.message).toContain(reason);
+    const options = { verify: () => false, verifyAfterMs: 0, maxAttempts: 3 };
+    const outcomes = await fetchAll(posts("a", "b", "c"), options).toArray();
+    const ends = outcomes.map(({ id, state }) => `${state} ${stored().filter((each) => each === id).length}`);
+    expect(ends.sort()).toEqual([`${state} ${times}`, "unknown 1", "unknown 1"]);
+    expect(outcomes.find(({ state }) => state === "unknown").error.message).toContain(reason);
+  });
+
+  test.for([1, 20])("that is right settles %i writes that each get lost twice", async (count, { serve, expect }) => {
+    const ids = Array.from({ length: count }, (_, at) => `v${at}`).sort();
+    const { posts, stored, verify } = await serve({}, { script: ({ visit }) => (visit <= 2 ? 504 : undefined) });
+    const outcomes = await fetchAll(posts(...ids), { verify, verifyAfterMs: 0, throttle: false }).toArray();
+    expect([states(outcomes), stored().sort()]).toEqual([Array(count).fill("ok"), ids]);
   });
 
   test.for(["apply-500", undefined])(
