@@ -99,6 +99,15 @@ describe("a bad row costs only itself", () => {
     }
   });
 
+  test("one always gets 429, and a limit that says 503 still leaves few plain POSTs unknown", async () => {
+    const faults = { bad: { has: (row) => row === 5, status: 429 }, once: { row: 2, status: 429 } };
+    const bucket = { perSecond: 100, burst: 20, status: 503 };
+    for (const seed of SEEDS) {
+      const { lost } = await simulate(healthy(2000, { ...faults, bucket, method: "POST" }), seed);
+      expect(lost).toBeLessThan(40);
+    }
+  });
+
   test("good rows that a limit refused are tried before giving up on fifty that are always reset", async () => {
     const bad = { has: (row) => row >= 30 && row < 80, status: RESET };
     const window = { limit: 90, ms: 60_000, tells: "nothing" };
@@ -143,6 +152,11 @@ describe("long waits", () => {
     const { states, ms } = await simulate(healthy(2000, { outage }), 1);
     expect(states.unsent).toBeGreaterThan(1000);
     expect(ms).toBeLessThan(300_000);
+  });
+
+  test("a server that takes a second to reset each call is given up in little more than a minute", async () => {
+    const outage = { atMs: 300, forMs: 600_000, status: RESET, afterMs: 900 };
+    expect((await simulate(healthy(2000, { outage }), 1)).ms).toBeLessThan(80_000);
   });
 
   test("a server that stops answering for 90 s loses nothing", async () => {

@@ -7,7 +7,7 @@
 //
 // It also chooses the next item to send, so that the answer shows whose fault a failure was.
 import type { Verdict } from "../lane-types.js";
-import type { Attempt, Choice, History, Load } from "./types.js";
+import { type Attempt, type Choice, type History, type Load, losesItem } from "./types.js";
 
 /**
  * Strikes that make a bad item: `least`, plus `perGoodStrike` times the most that an item has had before succeeding.
@@ -151,7 +151,7 @@ export class Blame {
     if (pushedBack && !isProbe && !before.pushedBack) this.newlyRefused++;
 
     const areCutsMistaken = pushedBack && this.isPushbackAboutItems;
-    const isDoubtful = this.isDoubtful(before, pushedBack, isProbe);
+    const isDoubtful = this.isDoubtful(before, pushedBack && !isProbe && !losesItem(attempt, verdict));
     const fault = areCutsMistaken || hasStruckOut ? "item" : isDoubtful ? "doubtful" : "server";
     if (fault === "server" || before === this.lastEvidence) this.lastEvidence = after;
     if (fault === "server") this.isFailing ||= !pushedBack;
@@ -182,10 +182,12 @@ export class Blame {
     };
   }
 
-  /** Whether an item with this history may well have failed through its own fault, though that is not yet proven. */
-  private isDoubtful(before: History, pushedBack: boolean, isProbe: boolean): boolean {
-    if (pushedBack && !isProbe && this.areRefusedItemsBad)
-      return before.pushedBack || this.newlyRefused < REFUSED_IN_A_ROW;
+  /**
+   * Whether an item with this history may well have failed through its own fault, though that is not yet proven.
+   * `canWaitAndSee`: it met pushback while the server was open, and a retry can show whose fault that was.
+   */
+  private isDoubtful(before: History, canWaitAndSee: boolean): boolean {
+    if (canWaitAndSee && this.areRefusedItemsBad) return before.pushedBack || this.newlyRefused < REFUSED_IN_A_ROW;
     return before.pushedBack && (before.strikes > 0 || before === this.lastEvidence);
   }
 }

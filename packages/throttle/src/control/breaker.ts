@@ -33,16 +33,22 @@ const REFUSAL_RTTS = 1.5;
 const PATIENCE_MS = { neverAnswered: 4500, usual: 60_000, rateLimited: 130_000 };
 /** Pauses that the server announces do not use up patience, this many times in a row. */
 const FREE_PAUSES = 10;
-/** Before giving up on a server that has worked, the queued items are tried: one for each `everyMs` of patience. */
-const LAST_CHANCES = { everyMs: 200, perItem: 1.5, most: 300 };
-/** A call that has had no answer for this long has timed out, and was not just reset. Last chances would take too long. */
-const TIMED_OUT_MS = 1000;
+/**
+ * Before giving up on a server that has worked, the queued items are tried: one for each `everyMs` of patience. Calls
+ * that get no answer may be slow to fail, so those take no more than `silentShare` of the patience together.
+ */
+const LAST_CHANCES = { everyMs: 200, perItem: 1.5, most: 300, silentShare: 0.25 };
 /** Calls are turned away this long after giving up, or until the other probes have failed. Then it probes again. */
 const GIVEN_UP_MS = 1000;
 /** Failures are forgotten after this long with no call. */
 const IDLE_MS = 10_000;
 
 const clamp = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
+
+function lastChances(patienceMs: number, silentMs: number, { queued }: Load): number {
+  const { everyMs, perItem, most, silentShare } = LAST_CHANCES;
+  return Math.min(most, perItem * queued, Math.floor(patienceMs / Math.max(everyMs, silentMs / silentShare)));
+}
 
 export interface Patience {
   giveUpAfterMs?: number | undefined;
@@ -89,7 +95,7 @@ export class Breaker {
     return this.streak?.probes ?? 0;
   }
 
-  /** Patience has run out, and the queued items are being tried once each. */
+  /** Patience has run out, and the queued items are being tried in turn. */
   get isLastChance(): boolean {
     return this.streak?.lastProbe !== undefined;
   }
@@ -173,10 +179,9 @@ export class Breaker {
     }
 
     // The few probes may all have been bad items.
-    const hasTimedOut = verdict.kind === "no-answer" && now - attempt.sentAt > TIMED_OUT_MS;
-    const mayBeHealthy = this.successes > 0 && !hasTimedOut && !isCostly;
-    const chances = Math.min(LAST_CHANCES.most, LAST_CHANCES.perItem * load.queued, patienceMs / LAST_CHANCES.everyMs);
-    streak.lastProbe ??= streak.probes + chances;
+    const mayBeHealthy = this.successes > 0 && !isCostly;
+    const silentMs = verdict.kind === "no-answer" ? now - attempt.sentAt : 0;
+    streak.lastProbe ??= streak.probes + lastChances(patienceMs, silentMs, load);
     if (mayBeHealthy && streak.probes < streak.lastProbe) return;
     this.opensAt = this.givenUpUntil = now + Math.max(Math.min(GIVEN_UP_MS, patienceMs / 4), now - attempt.sentAt);
   }
