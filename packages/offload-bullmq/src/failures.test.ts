@@ -6,7 +6,7 @@ import { WorkerLostError } from "@dogged/offload";
 import { UnavailableError } from "@dogged/offload-bullmq";
 import { pool } from "@dogged/pool";
 import { describe, expect, test } from "vitest";
-import { eventually, failure, stage } from "../../offload/test/support.js";
+import { eventually, failure, runScript, stage, TASKS } from "../../offload/test/support.js";
 import { fleet } from "../test/fleet.js";
 
 /**
@@ -40,22 +40,12 @@ function terminate(child) {
 
 // These mostly wait for locks and timeouts, so they run side by side.
 describe.skipIf(isMissing("redis-server")).concurrent("when things fail", () => {
-  // These three come first, because they are the slowest.
+  // These two come first, because they are the slowest.
   test("a worker closes even if Redis is away", async (context) => {
     const { redis, machine } = await fleet(context);
     const child = await machine();
     await redis.crash();
     await sleep(100);
-    expect(await terminate(child)).toEqual([0, null]);
-  });
-
-  test("a worker closes even if Redis falls silent while its last connection opens", async (context) => {
-    const { where, machine } = await fleet(context);
-    const line = await relay(context, where.connection);
-    // A worker opens two connections of its own, and then BullMQ opens a third.
-    Object.assign(line, { admits: 2, turnAway: (socket) => socket.resume() });
-    const child = await machine({ connection: line.connection });
-    await eventually(() => expect(line.admits).toBeLessThan(0));
     expect(await terminate(child)).toEqual([0, null]);
   });
 
@@ -183,6 +173,22 @@ describe.skipIf(isMissing("redis-server")).concurrent("when things fail", () => 
     const connection = { ...line.connection, connectTimeout: 300 };
     await expect(worker({ connection })).rejects.toThrow("Cannot connect to Redis");
     await expect(caller({ connection }).ready()).rejects.toThrow("Cannot connect to Redis");
+  });
+
+  test.for([
+    ["is cut", (socket) => socket.destroy()],
+    ["gets no answer", (socket) => socket.resume()],
+  ])("a worker whose last connection %s says so, and its process ends", async ([, turnAway], context) => {
+    const { where } = await fleet(context);
+    const line = await relay(context, where.connection);
+    // A worker opens two connections of its own, and then BullMQ opens a third.
+    Object.assign(line, { admits: 2, turnAway });
+    const options = JSON.stringify({ ...where, connection: { ...line.connection, connectTimeout: 5000 } });
+    const { stdout } = await runScript(`
+      import { serve } from "@dogged/offload-bullmq";
+      await serve("${TASKS}", { ...${options}, onError() {} }).catch((error) => console.log(error.message));
+    `);
+    expect(stdout).toMatch(/^Cannot connect to Redis: /);
   });
 
   test("a call fails if Redis forgets its job", async (context) => {

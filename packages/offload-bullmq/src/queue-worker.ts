@@ -1,12 +1,24 @@
+import { startTimer } from "@dogged/internal";
 import { Worker } from "bullmq";
 import type { JobData } from "./protocol.js";
 
-/**
- * BullMQ's worker, with a way out of `close()`. While Redis is away, `close()` may wait for ever: for a connection that
- * is still opening, or for a command that ioredis holds back to send again.
- */
+/** BullMQ's worker, with a start and an end that do not wait for ever on a Redis that is away. */
 export class QueueWorker extends Worker<JobData> {
-  /** Stops the timers and the connection that keep the process alive, whether or not `close()` has got to them. */
+  /** Takes jobs once the connection that BullMQ opens for itself is ready. BullMQ never recovers if that fails. */
+  async start(limitMs: number): Promise<void> {
+    await new Promise((resolve, reject) => {
+      const cancelTimer = startTimer(limitMs, () => reject(new Error(`it did not answer in ${limitMs} ms`)));
+      this.waitUntilReady().then(resolve, reject).finally(cancelTimer);
+    }).catch((cause) => {
+      throw new Error(`Cannot connect to Redis: ${cause.message}`, { cause });
+    });
+    this.run().catch((error) => this.emit("error", error));
+  }
+
+  /**
+   * Stops the timers and the connection that keep the process alive. `close()` may never get that far, since it waits
+   * for commands that ioredis holds back to send again.
+   */
   async release(): Promise<void> {
     const force = true;
     // A pause is the only public way to stop the timer that looks for stalled jobs.

@@ -69,6 +69,7 @@ export async function serve(module: URL | string, options: ServeOptions): Promis
   const worker: QueueWorker = new QueueWorker(queue, handle, {
     connection: redis.client,
     prefix,
+    autorun: false,
     concurrency: plan.workers,
     lockDuration: lockMs,
     stalledInterval: Math.ceil(lockMs / 2),
@@ -80,13 +81,19 @@ export async function serve(module: URL | string, options: ServeOptions): Promis
   });
   worker.on("error", onError).on("failed", (_, error) => onError(error));
 
-  async function shutDown(): Promise<void> {
-    await redis.flush(worker.close());
+  async function release(): Promise<void> {
     redis.disconnect();
     await Promise.all([worker.release(), work.close()]);
   }
 
+  try {
+    await worker.start(redis.client.options.connectTimeout || Infinity);
+  } catch (error) {
+    await release();
+    throw error;
+  }
+
   let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => (closing ??= shutDown());
+  const close = (): Promise<void> => (closing ??= redis.flush(worker.close().then(work.close)).then(release));
   return { close, [Symbol.asyncDispose]: close };
 }
