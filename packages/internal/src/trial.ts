@@ -2,16 +2,18 @@ import { raceAbort } from "./race-abort.js";
 
 /**
  * Limits the harm of a mistyped `verify` while there is no applied write to check it against. Such a lookup calls every
- * write absent, so only one write of the batch is sent again, as a trial, until it has used up its attempts. The other
+ * write absent, so one write at a time is sent again, as a trial, and only one ever risks being applied twice. The other
  * absent writes wait for evidence: a write that the lookup finds, or one that ends `ok`. Writes are known by their indexes.
  */
 export class Trial {
   #hasEvidence = false;
-  /** The write that was sent again. */
+  /** The write that may be sent again. */
   #chosen: number | undefined;
+  /** A resend of the chosen write has ended `unknown`, so it may have been applied twice. */
+  #hasRiskedRepeat = false;
   readonly #waiting = new Map<number, (isChosen: boolean) => void>();
 
-  /** It keeps in `open` the writes that have not ended, for as long as others may be waiting for their evidence. */
+  /** Until there is evidence, `open` holds the writes that have not ended. Any of them may yet bring it. */
   constructor(private readonly open: Set<number>) {}
 
   get hasEvidence(): boolean {
@@ -29,14 +31,16 @@ export class Trial {
     if (!this.#hasEvidence) this.open.add(index);
   }
 
-  /**
-   * Only the first call for a write counts. A trial that `wasRefused`, or never left, did no harm and showed nothing, so
-   * another write takes its place. None replaces a trial that has used up its attempts.
-   */
-  ended(index: number, wasRefused: boolean): void {
+  /** An attempt at this write has ended `unknown`. */
+  noteUnknown(index: number): void {
+    this.#hasRiskedRepeat ||= index === this.#chosen;
+  }
+
+  /** If the trial was refused or could not be sent, and so risked nothing, another write takes its place. */
+  ended(index: number): void {
     if (!this.open.delete(index)) return;
     this.#waiting.delete(index);
-    if (wasRefused && index === this.#chosen) this.#chosen = undefined;
+    if (index === this.#chosen && !this.#hasRiskedRepeat) this.#chosen = undefined;
     this.#review();
   }
 

@@ -63,7 +63,7 @@ export class Verifier<Input> {
     this.#freeSlots = Math.min(MOST_LOOKUPS, options.concurrency ?? Infinity);
   }
 
-  /** Until it has, the only write that `check` calls absent is the trial. */
+  /** Whether the lookup has found any write. Before that, `check` calls only the trial absent. */
   get hasFound(): boolean {
     return this.#hasFound;
   }
@@ -84,11 +84,12 @@ export class Verifier<Input> {
 
   /** False means that the write may be sent again. It rejects only with the reason of `signal`. */
   async check(write: Write<Input> & { index: number }, signal: AbortSignal): Promise<Finding> {
+    this.trial.noteUnknown(write.index);
     const finding = await this.#findAndTest(write, signal);
     if (finding !== false || this.#hasFound) return finding;
     const isTrial = await this.trial.choose(write.index, signal);
     if (isTrial || this.#hasFound) return false;
-    // Evidence that is no find is a write that ended `ok`, which the lookup can now be tested on.
+    // The lookup has still found nothing. If some write has ended `ok` meanwhile, it can be tested on that one.
     return this.trial.hasEvidence ? this.#findAndTest(write, signal) : { doubt: UNPROVEN };
   }
 

@@ -33,7 +33,7 @@ export class BatchLookups {
     const settleRow = async (row: Flight): Promise<boolean> => {
       trial.began(row.index);
       const isAbsent = await this.#isAbsent(row, resend);
-      trial.ended(row.index, row.result?.state === "failed" || row.result?.state === "unsent");
+      trial.ended(row.index);
       return isAbsent;
     };
     const absent = await Promise.all(rows.map(settleRow));

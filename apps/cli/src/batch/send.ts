@@ -40,7 +40,7 @@ const DEFAULT_MAX_ATTEMPTS = 10;
 const DEFAULT_MAX_WAIT_MS = 600_000;
 
 const NOT_AS_IT_WAS =
-  "Its batch may have been applied, and cannot be sent again under its key, because some of its rows have changed or are left out";
+  "Its batch may have been applied, and cannot be sent again under its key, because some of its rows have changed, are left out or are already settled";
 
 interface BatchRequest extends Pick<Flight, "url" | "method" | "headers" | "body" | "index" | "label"> {
   rows: Flight[];
@@ -101,10 +101,7 @@ class BatchSender {
         const count = sends.get(row) ?? (row.step === "verify" ? 0 : 1);
         sends.set(row, count + 1);
         if (count < maxAttempts) resent.push(row);
-        else {
-          lookups.verifier.trial.ended(row.index, false);
-          this.#end(row, { ...(row.result as Result), state: "failed" }, false);
-        }
+        else this.#end(row, { ...(row.result as Result), state: "failed" }, false);
       }
       await Promise.all(this.#regroup(resent).map((batch) => this.#send(batch)));
     };

@@ -9,7 +9,7 @@ const OUTCOME_BYTES = 1024;
  * except what the reader is waiting for: that has to go on, or nothing would ever be handed over.
  */
 export class Backlog {
-  /** Items that the reader's next one may be waiting for, so they go on as it does. */
+  /** Items that the reader's next item may be waiting for. Like that item, they are never held back. */
   readonly awaited = new Set<number>();
   private bytes = 0;
   /** Outcomes handed over so far. In input order, it is also the index of the next. */

@@ -52,18 +52,19 @@ export class Settler<Input, Value> {
       }
       this.#attach(entry, item);
     }
-    let outcome: FetchOutcome<Input, Value> | undefined;
     if (item.call.write) this.#verifier?.trial.began(item.index);
     try {
       const { earlier } = entry ?? {};
-      outcome = earlier ? await this.#replay(item, replayed(item, earlier, item.call)) : await this.#send(item, entry);
+      let outcome = earlier
+        ? await this.#replay(item, replayed(item, earlier, item.call))
+        : await this.#send(item, entry);
       if (this.#verifier && outcome.state === "unknown") {
         const endedAt = earlier && !earlier.isRecent ? this.#startedAt : performance.now();
         outcome = await this.#verify(this.#verifier, item, entry, outcome, endedAt);
       }
       return outcome;
     } finally {
-      this.#verifier?.trial.ended(item.index, outcome?.state === "failed" || outcome?.state === "unsent");
+      this.#verifier?.trial.ended(item.index);
       entry?.release();
     }
   }
@@ -162,7 +163,6 @@ export class Settler<Input, Value> {
       const canResend = sends++ < this.settings.policy.maxAttempts && !call.body?.spent;
       if (!finding && canResend) outcome = await this.#send(item, entry);
       else {
-        verifier.trial.ended(index, false);
         outcome = finding
           ? { ...outcome, ...asVerified(call.url), value: undefined as Value }
           : restated(outcome, "failed");

@@ -129,6 +129,20 @@ describe.concurrent("verify", () => {
     expect(states(outcomes).sort()).toEqual(["failed", "ok", "ok"]);
   });
 
+  test("tries another write if the first cannot be resent", async ({ serve, expect }) => {
+    const { posts, verify } = await serve({}, { script: ({ visit }) => (visit === 1 ? 504 : undefined) });
+    const [a, ...rest] = posts("a", "b", "c");
+    const streamed = { ...a, json: undefined, body: new Blob([JSON.stringify(a.json)]).stream() };
+    const outcomes = await fetchAll([streamed, ...rest], { verify, verifyAfterMs: 0, concurrency: 1 }).toArray();
+    expect(states(outcomes)).toEqual(["failed", "ok", "ok"]);
+  });
+
+  test("tries no other write once the first may have been applied twice", async ({ serve, expect }) => {
+    const { posts, stored } = await serve({}, { script: ({ visit }) => (visit < 3 ? "apply-500" : 422) });
+    await fetchAll(posts("a", "b", "c"), { verify: () => false, verifyAfterMs: 0, concurrency: 1 }).toArray();
+    expect(stored().sort()).toEqual(["a", "a", "b", "c"]);
+  });
+
   test("that has found a write resends another, whatever is still in flight", async ({ serve, expect }) => {
     const { posts, stored, verify } = await serve({ a: "apply-500", b: 504, c: "hang" });
     const run = fetchAll(posts("a", "b", "c"), { verify, verifyAfterMs: 0, throttle: false });
