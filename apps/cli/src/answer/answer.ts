@@ -9,35 +9,36 @@ export interface Answer {
   header(name: string): string | undefined;
   /** The body as JSON, with every number exact. A body that is not JSON is its text, and an empty one is missing. */
   body(): Json | undefined;
+  /** The body is JSON that is nested too deep to read, so `body` gives its text. */
+  isTooDeep?(): boolean;
   /** Under `--each`, the element that this output row stands for. */
   item?: Json;
+}
+
+interface ParsedBody {
+  body: Json | undefined;
+  isTooDeep?: boolean;
 }
 
 /**
  * Many servers label JSON as text or HTML, so the body itself decides. JSON that is nested too deep stays text, since
  * writing it out would overflow the stack and end the whole job.
  */
-function parseBody(text: string | undefined): Json | undefined {
-  if (!text) return undefined;
+function parseBody(text: string | undefined): ParsedBody {
+  if (!text) return { body: undefined };
   try {
     const body = parse(text);
-    return isDeeperThan(MAX_JSON_DEPTH, body) ? text : body;
+    return isDeeperThan(MAX_JSON_DEPTH, body) ? { body: text, isTooDeep: true } : { body };
   } catch {
-    return text;
+    return { body: text };
   }
 }
 
 /** The body is parsed once, and only if a path reads it. */
 function createAnswer(status: Answer["status"], header: Answer["header"], text: () => string | undefined): Answer {
-  let parsed: { body: Json | undefined } | undefined;
-  return {
-    status,
-    header,
-    body() {
-      parsed ??= { body: parseBody(text()) };
-      return parsed.body;
-    },
-  };
+  let parsed: ParsedBody | undefined;
+  const read = (): ParsedBody => (parsed ??= parseBody(text()));
+  return { status, header, body: () => read().body, isTooDeep: () => !!read().isTooDeep };
 }
 
 export const answerOfResponse = (response: Pick<BufferedResponse, "status" | "header" | "text">): Answer =>

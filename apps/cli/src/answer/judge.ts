@@ -27,6 +27,10 @@ export function judgeAnswer(
   // A 429 has an error field too, and `--fail-if body.error` was not meant to give up on it.
   const decides = (condition: Condition): boolean => holds(condition) && (condition.operator === "=" || !isRetried());
 
+  const readsBody = ({ path }: Condition): boolean => path.root === "body";
+  if (status < 300 && [retryIf, failIf, okIf].flat().some(readsBody) && answer.isTooDeep?.()) {
+    return { kind: write ? "unknown" : "failed", reason: "The answer is nested too deep to test a condition on" };
+  }
   const retried = retryIf.find(holds);
   if (retried) return { kind: "throttled", reason: `The answer met --retry-if ${retried.source}` };
   const failed = failIf.find(decides);

@@ -100,7 +100,7 @@ export class Summary {
       if (this.#needingRetry.unknown > 0) {
         lines.push(
           ...(options.verify === undefined ? HOW_TO_VERIFY : [HOW_TO_VERIFY_AGAIN]),
-          "Or check the server yourself, and add --mark-applied IDS and --resend IDS. --retry unknown sends them all.",
+          "Or check the server yourself, and add --mark-applied IDS and --resend IDS. --retry unknown resends with no check.",
         );
       }
     } else if (this.counts.ok < totalOf(this.counts)) {

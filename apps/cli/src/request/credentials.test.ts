@@ -35,6 +35,14 @@ describe.concurrent("--token-command", () => {
   });
 });
 
+test("a key that -u takes from a column as the user, with a dummy password, is masked", async ({ box, expect }) => {
+  const server = await box.serve({ handle: () => ({ status: 400, body: { message: "hush-hush has expired" } }) });
+  box.write("in.csv", "name,account\nann.lee,hush-hush\n");
+  const { stderr } = await box.run(["in.csv", "--url", server.url, "-u", "{account}:X", "-o", "out.jsonl"]);
+  expect(server.received[0].headers.authorization).toBe(`Basic ${btoa("hush-hush:X")}`);
+  expect(stderr + box.read("out.jsonl") + box.read("out.jsonl.journal")).not.toContain("hush");
+});
+
 test("a password that -u takes from a column is masked in the output and the journal", async ({ box, expect }) => {
   const server = await box.serve({ handle: () => ({ status: 400, body: { message: "hush-hush has expired" } }) });
   box.write("in.csv", "user,password\nann.lee,hush-hush\n");

@@ -4,8 +4,12 @@ import { compile, type Template } from "./template.js";
 
 export const basicAuthorization = (pair: string): string => `Basic ${Buffer.from(pair).toString("base64")}`;
 
-/** An API key often stands as the user, with no password. */
-const secretOf = (pair: string): string => pair.slice(pair.indexOf(":") + 1) || pair.slice(0, -1);
+/** The password, or else the user: an API key often stands there, with no password or a dummy such as `X`. */
+function secretOf(pair: string): string {
+  const colon = pair.indexOf(":");
+  const password = pair.slice(colon + 1);
+  return password.length > 1 ? password : pair.slice(0, colon);
+}
 
 /** The `Authorization` header for `-u user:password`. Either half may hold `{column}` or `{env:NAME}`. */
 export function userTemplate(flag: string): Template & { source: string } {
