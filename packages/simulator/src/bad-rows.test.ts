@@ -108,6 +108,12 @@ describe("a bad row costs only itself", () => {
     }
   });
 
+  test.each([429, 503])("a few always get %d, and then a real limit asks for five minutes", async (status) => {
+    const window = { limit: 600, ms: 300_000, tells: "retry-after" };
+    const bad = { has: (row) => row % 300 === 3, status };
+    await expectJob(healthy(1000, { bad, window, latencyMs: 200 }), { ok: 996, failed: 4 }, 450);
+  });
+
   test("good rows that a limit refused are tried before giving up on fifty that are always reset", async () => {
     const bad = { has: (row) => row >= 30 && row < 80, status: RESET };
     const window = { limit: 90, ms: 60_000, tells: "nothing" };

@@ -18,6 +18,8 @@ import { type Attempt, type Choice, isPushback, type Load } from "./types.js";
 
 /** An item that has no answer for this long, while others are answered, says nothing about load. */
 const HANG_MS = 1000;
+/** After this many failed probes, with untried items left, pushback is about load whatever it was about before. */
+const SHUT_PROBES = 12;
 
 export class Governor {
   readonly concurrency: Concurrency;
@@ -112,11 +114,13 @@ export class Governor {
     // A bad item takes its turn at the pace, so leaving it out would lower each estimate.
     if (isPushback(verdict) && (finding.fault === "server" || !this.rate.isPacing)) this.rate.refused();
     if (verdict.kind !== "failure" && finding.fault !== "item") this.concurrency.refused(attempt);
-    if (finding.areCutsMistaken) this.cuts.undo();
+    const isShut = breaker.probes >= SHUT_PROBES && load.untried > 0;
+    const areCutsMistaken = finding.areCutsMistaken && !isShut;
+    if (areCutsMistaken) this.cuts.undo();
 
     if (!pushedBack) this.erred(now, attempt, verdict, finding, isQuotaSpent ? this.pause(now, verdict) : 0);
     // Pushback that has turned out to say nothing about load is an error like any other.
-    else if (finding.areCutsMistaken) this.erred(now, attempt, { kind: "failure" }, finding, 0);
+    else if (areCutsMistaken) this.erred(now, attempt, { kind: "failure" }, finding, 0);
     else this.pushedBack(now, attempt, verdict, finding);
     // Once the breaker has given up, attempts count. Otherwise an item that is in its backoff each time that the queue
     // is turned away would never end.
