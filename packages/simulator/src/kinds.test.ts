@@ -41,6 +41,15 @@ test.each(["GET", "POST"])("a process that is slow to start finds a rate with no
   }
 });
 
+test.each([3, 5, 8])("%d a second with no burst and Retry-After: 1 is not taken for bad rows", async (perSecond) => {
+  const bucket = { perSecond, burst: 1, retryAfterMs: 1000 };
+  for (const seed of SEEDS) {
+    const { refused, lost } = await simulate({ requests: 100, latencyMs: 30, range: 2, bucket }, seed);
+    expect(lost).toBe(0);
+    expect(refused).toBeLessThanOrEqual(25);
+  }
+});
+
 test.each(["overload", "refusal"])("a third of calls that meet an %s by chance do not slow the job", async (fault) => {
   for (const seed of SEEDS) {
     const { lost, ms } = await simulate({ ...job, chance: { [fault]: 1 / 3 } }, seed);

@@ -111,8 +111,10 @@ export class Governor {
     const finding = blame.failed(attempt, verdict, pushedBack, breaker.isProbe(attempt));
     if (isQuotaSpent) quota.exceeded(attempt);
     if (verdict.quota && !pushedBack) quota.read(now, attempt, verdict.quota);
-    // A bad item takes its turn at the pace, so leaving it out would lower each estimate.
-    if (isPushback(verdict) && (finding.fault === "server" || !this.rate.isPacing)) this.rate.refused();
+    // A bad item takes its turn at the pace, so leaving it out would lower each estimate. But until a refused item has
+    // succeeded, one that seems bad may only have come too soon after another.
+    const countsAsAccepted = finding.fault !== "server" && blame.hasRelented && this.rate.isPacing;
+    if (isPushback(verdict) && !countsAsAccepted) this.rate.refused();
     if (verdict.kind !== "failure" && finding.fault !== "item") this.concurrency.refused(attempt);
     const isShut = breaker.probes >= SHUT_PROBES && load.untried > 0;
     const areCutsMistaken = finding.areCutsMistaken && !isShut;
