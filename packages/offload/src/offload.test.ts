@@ -1,6 +1,6 @@
 import { inline, offload, processes, threads } from "@dogged/offload";
 import { afterEach, expect, test, vi } from "vitest";
-import { failure, TASKS } from "../test/support.js";
+import { failure, runScript, TASKS } from "../test/support.js";
 
 afterEach(() => vi.useRealTimers());
 
@@ -34,6 +34,15 @@ test("refuses a second input, which the task would never see, but can be mapped 
 test("runs on threads by default", async () => {
   await using work = offload(TASKS);
   expect(await work.tasks.whoAmI()).toMatch(new RegExp(`^${process.pid}/[1-9]`));
+});
+
+test("has a thread require no ES module, since ending it there would abort the process", async () => {
+  const { stdout, stderr } = await runScript(
+    `import { offload } from "@dogged/offload";
+    console.log(await offload("${TASKS}").tasks.double(2));`,
+    ["--trace-require-module=all"],
+  );
+  expect([stdout.trim(), stderr]).toEqual(["4", ""]);
 });
 
 test("has tasks that can be awaited, printed and compared", async () => {

@@ -19,7 +19,7 @@ export function readWorkerOptions(options: WorkerOptions): WorkerOptions & { wor
   return { workers: options.workers ?? availableParallelism(), maxMemoryMb: options.maxMemoryMb };
 }
 
-export const workerFile = (): string => new URL("./worker.js", import.meta.url).href;
+export const workerFile = (): string => new URL("./worker.cjs", import.meta.url).href;
 
 /** Flags about the parent's own entry point or debugger, with which a worker would fail or run the wrong code. */
 const PARENT_ONLY = /^(-e|-p|-pe|--eval|--print|--input-type|--inspect(-\w+)?)(=|$)/;

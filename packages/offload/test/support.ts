@@ -35,8 +35,8 @@ export function stage(test = { onTestFinished }) {
 }
 
 /** Runs an ES module in a new Node process, which must end by itself. */
-export const runScript = (source) =>
-  promisify(execFile)(process.execPath, ["--input-type=module", "-e", source], {
+export const runScript = (source, flags = []) =>
+  promisify(execFile)(process.execPath, [...flags, "--input-type=module", "-e", source], {
     cwd: import.meta.dirname,
     timeout: 50_000,
   });
